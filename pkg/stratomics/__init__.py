@@ -1,0 +1,5 @@
+"""Bayesian discovery of cancer subtypes from several kinds of data on the same patients."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from . import datasets as datasets
+from . import io as io
+from . import pl as pl
+from . import pp as pp
+from . import r as r
+from . import report as report
+from . import tl as tl
+from ._errors import InputError as InputError
+from ._version import __version__ as __version__

@@ -1,0 +1,5 @@
+"""Prepare a cohort for a fit: choose features and turn values into levels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,16 @@
+from ._associations import associations as associations
+from ._compare import compare_models as compare_models
+from ._diagnostics import diagnostics as diagnostics
+from ._enrichment import enrichment as enrichment
+from ._log_predictive import log_predictive as log_predictive
+from ._markers import markers as markers
+from ._mixed_factor import mixed_factor as mixed_factor
+from ._mutual_information import mutual_information as mutual_information
+from ._network import network_modules as network_modules
+from ._predict import predict as predict
+from ._product_multinomial import product_multinomial as product_multinomial
+from ._psdf import psdf as psdf
+from ._similarity import similarity as similarity
+from ._simplex_factor import simplex_factor as simplex_factor
+from ._survival import survival as survival
+from ._two_stage import two_stage as two_stage
