@@ -1,0 +1,13 @@
+from ._enrichment import enrichment as enrichment
+from ._features import features as features
+from ._fusion import fusion as fusion
+from ._heatmap import heatmap as heatmap
+from ._levels import levels as levels
+from ._mixed import model_comparison as model_comparison
+from ._mixed import mutual_information as mutual_information
+from ._mixed import subgroups as subgroups
+from ._network import network as network
+from ._palette import palette as palette
+from ._similarity import similarity as similarity
+from ._survival import survival as survival
+from ._trace import trace as trace
