@@ -1,0 +1,201 @@
+"""Turn each view's values into the levels that the models take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from .. import _checks
+from .._errors import InputError
+from .._log import examples, log
+from .._views import view_names
+from ._blocks import check_matrix, column_blocks
+from ._genome import on_sex_chromosomes
+from ._kinds import KINDS, QUANTILE_KINDS, kind_of
+from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
+from ._values import patient_scales, rescale, size_factors, typical_counts
+
+Cuts = Sequence[float] | Mapping[str, Sequence[float]] | None
+
+REASONS = ("", "constant", "all missing", "infinite", "sex chromosome", "low counts")
+_KINDS_THAT_TAKE = {"quantiles": QUANTILE_KINDS, "thresholds": ("log_ratio", "absolute")}
+# Below this many reads in a shallow library, whether a gene is seen at all follows the depth.
+_MIN_READS = 10
+_SHALLOW_QUANTILE = 0.1
+
+
+class Discretised(NamedTuple):
+    """One view's result, held back until every view has succeeded."""
+
+    rule: Rule
+    calls: np.ndarray
+    reasons: np.ndarray
+    """Each feature's position in `REASONS`."""
+    cuts: np.ndarray | None
+    typical: np.ndarray | None
+
+
+def discretize(
+    mdata: MuData,
+    *,
+    views: str | Iterable[str] | None = None,
+    kinds: str | Mapping[str, str] | None = None,
+    quantiles: Cuts = None,
+    thresholds: Cuts = None,
+    five_levels: bool = False,
+    keep_sex_chromosomes: bool = False,
+    copy: bool = False,
+) -> MuData | None:
+    """Turn each view's values into a few levels, by a rule that suits its kind.
+
+    Reads each view's `X`, which it never changes, and ``uns["kind"]``, which is inferred if unset.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    views
+        The views to discretise; by default all.
+    kinds
+        A kind for all views, or a kind by view name: "calls", "log_ratio", "absolute", "counts",
+        "continuous", "binary" or "categorical".
+    quantiles
+        Where each feature of a "continuous" or "counts" view is cut: rising shares, for all such views
+        or by view name. Tied values are never split.
+    thresholds
+        Where "log_ratio" and "absolute" views are cut, as log2 ratios; by default at -0.2 and 0.2.
+    five_levels
+        Keep deep losses and amplifications (-2 and 2) apart from losses and gains.
+    keep_sex_chromosomes
+        Use features on X and Y, by which a mixed cohort may split into men and women.
+    copy
+        Work on a copy, and return it.
+
+    Returns
+    -------
+    The copy, if one was asked for. Each view gets ``layers["calls"]`` (float32, NaN for missing),
+    ``var["set_aside"]`` ("" or the reason), ``uns["kind"]``, ``uns["levels"]``, and its rule:
+    ``uns["thresholds"]``, or ``uns["quantiles"]`` with ``varm["cut_points"]``, and for counts
+    ``var["typical_count"]``.
+
+    Raises
+    ------
+    InputError
+        If an argument is out of range, or a view's values do not fit its kind. Nothing is then changed.
+    """
+    names = view_names(mdata, views)
+    stated = _by_view("kinds", kinds, names)
+    for name in names:
+        check_matrix(mdata.mod[name], name)
+    kind = {
+        name: _checks.choice("kinds", stated[name], KINDS)
+        if name in stated
+        else kind_of(mdata.mod[name], name)
+        for name in names
+    }
+    cuts: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for argument, value in (("quantiles", quantiles), ("thresholds", thresholds)):
+        for name, points in _by_view(argument, value, names).items():
+            cuts[name][argument] = check_cuts(argument, points)
+            if isinstance(value, Mapping) and kind[name] not in _KINDS_THAT_TAKE[argument]:
+                raise InputError(f"View {name!r} is of the kind {kind[name]!r}, which takes no {argument}.")
+
+    results = {}
+    for name in names:
+        rule = choose_rule(mdata.mod[name], name, kind[name], five_levels=five_levels, **cuts[name])
+        results[name] = discretize_view(mdata.mod[name], name, rule)
+        if not keep_sex_chromosomes:
+            results[name].reasons[on_sex_chromosomes(mdata, name, rule.kind)] = REASONS.index(
+                "sex chromosome"
+            )
+
+    mdata = mdata.copy() if copy else mdata
+    for name, result in results.items():
+        inferred = name not in stated and "kind" not in mdata.mod[name].uns
+        store(mdata.mod[name], result)
+        _describe(mdata.mod[name], name, result, inferred)
+    return mdata if copy else None
+
+
+def _by_view(argument: str, value: Any, names: list[str]) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {_checks.choice(f"Each name in {argument}", name, names): value[name] for name in value}
+    return {} if value is None else dict.fromkeys(names, value)
+
+
+def discretize_view(view: AnnData, name: str, rule: Rule) -> Discretised:
+    """One view's calls under a rule, with cut points and a library profile learned from the view itself."""
+    typical = typical_counts(view) if rule.kind == "counts" else None
+    scales = patient_scales(view, rule.kind) if typical is None else size_factors(view, typical)
+    shallow = np.nan
+    if typical is not None and scales is not None and np.isfinite(scales).any():
+        shallow = np.nanquantile(scales, _SHALLOW_QUANTILE)
+
+    calls = np.empty(view.shape, dtype=np.float32)
+    reasons = np.zeros(view.n_vars, dtype=np.int8)
+    scarce = np.zeros(view.n_vars, dtype=bool)
+    cuts = np.empty((view.n_vars, len(rule.cuts)), dtype=np.float32) if rule.kind in QUANTILE_KINDS else None
+    for columns, block in column_blocks(view):
+        part = slice(columns[0], columns[-1] + 1)
+        infinite = np.isinf(block).any(axis=0)
+        if scales is not None and (negative := (block < 0) & ~infinite).any():
+            raise InputError(
+                f"View {name!r} is of the kind {rule.kind!r}, which cannot be negative, but holds "
+                f"{block[negative][0]:g}; state its true kind."
+            )
+        values = rescale(block, rule.kind, scales)
+        if cuts is not None:
+            cuts[part] = cut_points(values, rule.cuts)
+        if typical is not None:
+            scarce[part] = np.nansum(values, axis=0) * shallow < _MIN_READS * (~np.isnan(values)).sum(axis=0)
+        calls[:, part] = called = apply_rule(values, name, rule, None if cuts is None else cuts[part])
+        lowest, highest = np.fmin.reduce(called, axis=0), np.fmax.reduce(called, axis=0)
+        reasons[part] = np.select(
+            [infinite, np.isnan(lowest), lowest == highest],
+            [REASONS.index(reason) for reason in ("infinite", "all missing", "constant")],
+        )
+    if (~scarce & (reasons == 0)).any():
+        reasons[scarce & (reasons == 0)] = REASONS.index("low counts")
+    return Discretised(rule, calls, reasons, cuts, typical)
+
+
+def store(view: AnnData, result: Discretised) -> None:
+    """Write a result into its view, leaving nothing of an earlier rule."""
+    view.layers["calls"] = result.calls
+    result.rule.store(view)
+    view.var["set_aside"] = pd.Categorical.from_codes(result.reasons, pd.Index(REASONS, dtype=object))
+    for place, field, value in (
+        (view.varm, "cut_points", result.cuts),
+        (view.var, "typical_count", result.typical),
+    ):
+        if value is not None:
+            place[field] = value
+        elif field in place:
+            del place[field]
+
+
+def _describe(view: AnnData, name: str, result: Discretised, inferred: bool) -> None:
+    kind, levels, cuts = result.rule
+    if kind in QUANTILE_KINDS:
+        how = "scaled for library size, " if kind == "counts" else ""
+        how += "each feature cut at " + ", ".join(f"{100 * share:.3g}%" for share in cuts)
+    elif len(cuts):
+        how = "against each sample's median, " if kind == "absolute" else ""
+        how += "cut at log2 ratios of " + ", ".join(f"{cut:g}" for cut in cuts)
+    else:
+        how = f"kept as {len(levels)} levels"
+    log.info(f"{name}: {kind}{' (inferred)' if inferred else ''}, {how}.")
+    for code in np.unique(result.reasons[result.reasons > 0]):
+        features = view.var_names[result.reasons == code]
+        log.info(
+            f"{name}: set aside {len(features):,} of {view.n_vars:,} features "
+            f"({REASONS[code]}): {examples(features)}."
+        )
+    if (result.reasons > 0).all():
+        log.warning(f"View {name!r} has no feature left that can tell patients apart.")
+    empty = view.obs_names[np.isnan(np.fmax.reduce(result.calls, axis=1))]
+    if len(empty):
+        log.info(f"{name}: no usable value for {len(empty):,} of {view.n_obs:,} patients: {examples(empty)}.")
