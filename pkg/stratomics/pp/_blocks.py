@@ -16,13 +16,18 @@ _MIN_WIDTH = 64
 Block = tuple[np.ndarray, np.ndarray]
 
 
-def check_matrix(view: AnnData, name: str) -> None:
-    """Refuse a view that holds no numbers, or more than can be held as calls."""
-    if view.n_obs * view.n_vars > MAX_CELLS:
+def check_size(n_patients: int, n_features: int, name: str) -> None:
+    """Refuse a view whose calls are too many to hold."""
+    if n_patients * n_features > MAX_CELLS:
         raise InputError(
-            f"View {name!r} has {view.n_obs:,} patients and {view.n_vars:,} features, whose calls would "
-            f"take {view.n_obs * view.n_vars * 4e-9:,.0f} GB; the limit is {MAX_CELLS:,} cells a view."
+            f"View {name!r} has {n_patients:,} patients and {n_features:,} features, whose calls would "
+            f"take {n_patients * n_features * 4e-9:,.0f} GB; the limit is {MAX_CELLS:,} cells a view."
         )
+
+
+def check_matrix(view: AnnData, name: str) -> None:
+    """Refuse a view that holds no numbers, or too many."""
+    check_size(view.n_obs, view.n_vars, name)
     if 0 in view.shape or view.X is None:
         raise InputError(f"View {name!r} holds no values ({view.n_obs} patients, {view.n_vars} features).")
     if view.X.dtype.kind not in "biuf":
@@ -47,19 +52,37 @@ def _matrix(view: AnnData, sparse_format: str) -> Any:
     return matrix.asformat(sparse_format) if hasattr(matrix, "asformat") else matrix
 
 
-def column_blocks(view: AnnData, columns: np.ndarray | None = None) -> Iterator[Block]:
+def block_width(n_patients: int) -> int:
+    """How many features to take at a time."""
+    return max(_MIN_WIDTH, CELLS_PER_BLOCK // max(1, n_patients))
+
+
+def column_blocks(
+    view: AnnData, columns: np.ndarray | None = None, width: int | None = None
+) -> Iterator[Block]:
     """Positions in `var`, in the order asked for, and every patient's values of those features."""
     matrix = _matrix(view, "csc")
     columns = np.arange(view.n_vars) if columns is None else np.asarray(columns)
-    step = max(_MIN_WIDTH, CELLS_PER_BLOCK // max(1, view.n_obs))
+    step = width or block_width(view.n_obs)
     for start in range(0, len(columns), step):
         part = columns[start : start + step]
         if (np.diff(part) == 1).all():
             yield part, dense(matrix[:, part[0] : part[-1] + 1])
+        elif isinstance(matrix, np.ndarray):
+            yield part, dense(matrix[:, part])
         else:
             # HDF5 takes positions only in rising order, and none twice.
             rising, order = np.unique(part, return_inverse=True)
             yield part, dense(matrix[:, rising])[:, order]
+
+
+def gather(blocks: Iterator[Block], n_patients: int, n_features: int) -> np.ndarray:
+    """Blocks side by side, as one array."""
+    whole, filled = np.empty((n_patients, n_features), dtype=np.float32), 0
+    for columns, block in blocks:
+        whole[:, filled : filled + len(columns)] = block
+        filled += len(columns)
+    return whole
 
 
 def row_blocks(view: AnnData) -> Iterator[tuple[slice, np.ndarray]]:

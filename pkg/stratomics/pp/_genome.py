@@ -20,6 +20,11 @@ def genes_of(view: AnnData) -> pd.Index:
     return pd.Index(view.var["gene"].astype(object) if "gene" in view.var else view.var_names, dtype=object)
 
 
+def has_gene(genes: pd.Index) -> np.ndarray:
+    """A mask of the entries that name a gene; Affymetrix writes "---" where there is none."""
+    return np.asarray(genes.notna() & ~genes.isin(["", "---"]))
+
+
 def chromosomes_of(view: AnnData) -> pd.Series:
     """Each feature's chromosome as text without "chr"; "" where it is not known."""
     if "chromosome" not in view.var:
@@ -27,6 +32,23 @@ def chromosomes_of(view: AnnData) -> pd.Series:
     given = view.var["chromosome"].astype(object)
     text = given.where(given.notna(), "").astype(str).str.upper()
     return text.str.removeprefix("CHR").str.removesuffix(".0")
+
+
+def positions_of(view: AnnData) -> pd.DataFrame:
+    """The features that have a position, indexed by their place in `var`: chrom, start, end."""
+    absent = pd.Series(np.nan, index=view.var_names)
+    start, end = (
+        pd.to_numeric(view.var.get(column, absent), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        for column in ("start", "end")
+    )
+    table = pd.DataFrame(
+        {
+            "chrom": pd.Series(chromosomes_of(view).replace({"23": "X", "24": "Y"}).to_numpy(), dtype=object),
+            "start": np.fmin(start, end),
+            "end": np.fmax(start, end),
+        }
+    )
+    return table[(table["chrom"] != "") & table["start"].notna()].astype({"start": np.int64, "end": np.int64})
 
 
 def on_sex_chromosomes(mdata: MuData, name: str, kind: str) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from anndata import AnnData
 
-from ._blocks import Block, column_blocks, row_blocks, row_medians
+from ._blocks import Block, column_blocks, gather, row_blocks, row_medians
 from ._kinds import kind_of
 
 _MIN_ANCHORS = 20
@@ -77,7 +77,9 @@ def rescale(block: np.ndarray, kind: str, scales: np.ndarray | None) -> np.ndarr
     return block
 
 
-def value_blocks(view: AnnData, name: str = "", columns: np.ndarray | None = None) -> Iterator[Block]:
+def value_blocks(
+    view: AnnData, name: str = "", columns: np.ndarray | None = None, width: int | None = None
+) -> Iterator[Block]:
     """Positions in `var` and their values (float32, patients by features, NaN for missing or infinite).
 
     Counts are divided by the library's size, absolute copy numbers become log2 ratios to the sample's
@@ -85,14 +87,13 @@ def value_blocks(view: AnnData, name: str = "", columns: np.ndarray | None = Non
     """
     kind = kind_of(view, name)
     scales = patient_scales(view, kind)
-    for part, block in column_blocks(view, columns):
+    for part, block in column_blocks(view, columns, width):
         yield part, rescale(block, kind, scales)
 
 
 def values_of(view: AnnData, name: str, columns: np.ndarray) -> np.ndarray:
     """The comparable values of a few features, as one array."""
-    blocks = [block for _, block in value_blocks(view, name, columns)]
-    return np.hstack(blocks) if blocks else np.empty((view.n_obs, 0), dtype=np.float32)
+    return gather(value_blocks(view, name, columns), view.n_obs, len(columns))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,197 @@
+"""Lay new patients on a reference cohort's features, and discretise them by its rules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from .. import _checks, io
+from .._errors import InputError
+from .._log import examples, log
+from .._views import cohort_rows, features_in_use, view_names
+from ._blocks import check_matrix, check_size, column_blocks
+from ._discretize import discretize_view
+from ._kinds import QUANTILE_KINDS, take_census
+from ._rules import apply_rule, choose_rule, stored_rule
+from ._scale import find_misfit, own_kind
+from ._values import value_blocks
+
+SCALES = ("check", "recalibrate", "trust")
+MIN_TO_RECALIBRATE = 30
+
+
+def conform(
+    reference: MuData, new: Any, *, views: str | Iterable[str] | None = None, scale: str = "check"
+) -> MuData:
+    """New patients, on the views and features of a reference cohort and discretised by its stored rules.
+
+    Parameters
+    ----------
+    reference
+        A discretised cohort.
+    new
+        The new patients' raw values: a MuData, whatever `io.read_cohort` takes, or a DataFrame of clinical
+        data alone. It may lack views and features, and hold others. It is not changed.
+    views
+        The reference's views to fill; by default all that are discretised.
+    scale
+        "check" refuses a view whose values are on another scale or platform than the reference's; where
+        that holds for only a few patients, their values in that view are left out, with a warning.
+        "recalibrate" cuts measurements at the new cohort's own quantiles, which takes 30 patients and
+        a mix of subtypes like the reference's, and calls copy number by the rule of its own kind.
+        "trust" applies the stored rules unchecked.
+
+    Returns
+    -------
+    A cohort with the `obs` of `new`. Each view has all its patients and the reference's features, with
+    `X` and ``layers["calls"]`` NaN where they are absent.
+
+    Raises
+    ------
+    InputError
+        If the cohorts share no view, a shared view has no feature in common or is on another scale,
+        or too few patients are given to recalibrate.
+    """
+    scale = _checks.choice("scale", scale, SCALES)
+    if views is None:
+        names = [name for name in view_names(reference, None) if "levels" in reference.mod[name].uns]
+    else:
+        names = [] if isinstance(views, list) and not views else view_names(reference, views)
+    if isinstance(new, pd.DataFrame):
+        new = _clinical_only(new)
+    elif not isinstance(new, MuData):
+        new = io.read_cohort(new, reference=reference)
+    unknown = [name for name, view in new.mod.items() if view.n_vars and name not in reference.mod]
+    if unknown and not set(names) <= set(new.mod):
+        # A view under another name would otherwise count as missing, and its data be ignored.
+        problem = f"The fit has no view {examples(unknown)}; its views are {examples(names, 10)}."
+        if not set(names) & set(new.mod):
+            raise InputError(problem)
+        log.warning(problem)
+    if not new.obs_names.is_unique:
+        raise InputError(f"Patient ids repeat: {examples(new.obs_names[new.obs_names.duplicated()])}.")
+    conformed = {name: _conform_view(reference.mod[name], new, name, scale) for name in names}
+    return io.make_cohort(conformed, obs=new.obs.copy()) if conformed else _clinical_only(new.obs)
+
+
+def _clinical_only(obs: pd.DataFrame) -> MuData:
+    """A cohort lists only the patients of its views, so these get a view without features."""
+    obs = obs.set_axis(obs.index.astype(str))
+    if not obs.index.is_unique:
+        raise InputError(f"Patient ids repeat: {examples(obs.index[obs.index.duplicated()])}.")
+    view = AnnData(np.empty((len(obs), 0), dtype=np.float32), obs=pd.DataFrame(index=obs.index))
+    return io.make_cohort({"clinical": view}, obs=obs.copy())
+
+
+def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> AnnData:
+    rule = stored_rule(reference, name)
+    if rule.kind in QUANTILE_KINDS and "cut_points" not in reference.varm:
+        raise InputError(f"View {name!r} of the fit holds no cut points; discretise it with pp.discretize.")
+    check_size(new.n_obs, reference.n_vars, name)
+    view = AnnData(
+        np.full((new.n_obs, reference.n_vars), np.nan, dtype=np.float32),
+        obs=pd.DataFrame(index=new.obs_names),
+        var=reference.var.copy(),
+        uns=dict(reference.uns),
+    )
+    calls = view.X.copy()
+    if name in new.mod and new.mod[name].n_obs:
+        _copy_values(view, new, name)
+        if scale == "recalibrate":
+            calls = _recalibrated_calls(view, name)
+        else:
+            if scale == "check":
+                _leave_out_misfits(reference, view, name)
+            cuts = np.asarray(reference.varm["cut_points"]) if rule.kind in QUANTILE_KINDS else None
+            for columns, values in value_blocks(view, name):
+                part = slice(columns[0], columns[-1] + 1)
+                calls[:, part] = apply_rule(values, name, rule, None if cuts is None else cuts[part])
+    view.layers["calls"] = calls
+    return view
+
+
+def _copy_values(view: AnnData, new: MuData, name: str) -> None:
+    source = new.mod[name]
+    check_matrix(source, name)
+    rows = cohort_rows(new, name)
+    if source.var_names.equals(view.var_names):
+        found = np.arange(view.n_vars)
+    else:
+        offered = np.flatnonzero(source.var_names.isin(view.var_names))
+        shared = source.var_names[offered]
+        if not shared.is_unique:
+            raise InputError(
+                f"Feature names repeat in view {name!r}: {examples(shared[shared.duplicated()])}."
+            )
+        found = np.append(offered, -1)[shared.get_indexer(view.var_names)]
+    in_use = features_in_use(view)
+    lacking = view.var_names[in_use & (found < 0)]
+    if len(lacking) == in_use.sum() > 0:
+        raise InputError(
+            f"View {name!r} has none of the fit's features: it has {examples(source.var_names)}, "
+            f"and the fit {examples(lacking)}."
+        )
+    if len(lacking):
+        say = log.warning if 2 * len(lacking) > in_use.sum() else log.info
+        say(f"{name}: lacks {len(lacking):,} of the fit's {in_use.sum():,} features: {examples(lacking)}.")
+    targets, done = np.flatnonzero(found >= 0), 0
+    for columns, block in column_blocks(source, found[targets]):
+        view.X[np.ix_(rows, targets[done : done + len(columns)])] = block
+        done += len(columns)
+
+
+def _patients_with_values(view: AnnData) -> np.ndarray:
+    return np.asarray(~np.isnan(np.fmax.reduce(view.X, axis=1)))
+
+
+def _leave_out_misfits(reference: AnnData, view: AnnData, name: str) -> None:
+    misfit = find_misfit(reference, view, name)
+    if misfit is None:
+        return
+    present = _patients_with_values(view)
+    odd = misfit.patients & present
+    if 2 * odd.sum() >= present.sum():
+        size = f", on {MIN_TO_RECALIBRATE} or more unselected patients" * (view.uns["kind"] in QUANTILE_KINDS)
+        remedy = f", or set scale to 'recalibrate'{size}" * (
+            view.uns["kind"] not in {"binary", "categorical"}
+        )
+        raise InputError(
+            f"View {name!r} is not on the scale of the fit: {misfit.cause}. "
+            f"Give values that were processed as the fit's were{remedy}."
+        )
+    log.warning(
+        f"View {name!r} is left out for {odd.sum():,} of {present.sum():,} patients "
+        f"({examples(view.obs_names[odd])}), who are not on the scale of the fit: {misfit.cause}."
+    )
+    view.X[odd] = np.nan
+
+
+def _recalibrated_calls(view: AnnData, name: str) -> np.ndarray:
+    rule = stored_rule(view, name)
+    census = take_census(view)
+    kind = own_kind(census, rule.kind)
+    if kind in QUANTILE_KINDS:
+        n_patients = _patients_with_values(view).sum()
+        if 0 < n_patients < MIN_TO_RECALIBRATE:
+            raise InputError(
+                f"Recalibrating view {name!r} takes at least {MIN_TO_RECALIBRATE} patients, not {n_patients}."
+            )
+        log.info(f"{name}: cut at the quantiles of the {n_patients:,} new patients.")
+        result = discretize_view(view, name, rule._replace(kind=kind))
+        # Where the new platform cannot measure a feature, its calls would all read as the usual level.
+        result.calls[:, result.reasons > 0] = np.nan
+        return result.calls
+    if kind != rule.kind:
+        log.info(f"{name}: called as {kind}, where the fit's view is {rule.kind}.")
+        if kind == "calls" or rule.kind == "calls":
+            own_rule = choose_rule(view, name, kind, five_levels=len(rule.levels) == 5)
+            if not np.array_equal(own_rule.levels, rule.levels):
+                raise InputError(
+                    f"The calls of view {name!r} cannot be put on the fit's {len(rule.levels)} levels."
+                )
+            rule = own_rule
+        rule = rule._replace(kind=kind)
+    return discretize_view(view, name, rule).calls
