@@ -1,0 +1,89 @@
+"""Random draws that the samplers share."""
+
+import math
+
+import numpy as np
+
+from ..jit import inner, kernel
+
+SMALLEST = 1e-15
+"""The floor of a level's probability: a product of two is still a normal float32."""
+
+
+@kernel
+def gamma(rng: np.random.Generator, shape: float) -> float:
+    """A gamma variate that is never zero, so that a sum of them can divide."""
+    return max(rng.standard_gamma(shape), 1e-300)
+
+
+@kernel
+def fill_uniform(rng: np.random.Generator, out: np.ndarray) -> None:
+    """float32 uniforms on [0, 1) from SplitMix64, keyed by `rng`. A hash of a counter vectorises."""
+    key = np.uint64(rng.random() * 2.0**53)
+    for position in range(len(out)):
+        bits = key + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        out[position] = np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
+
+
+@kernel
+def binomial(rng: np.random.Generator, trials: int, chance: float) -> int:
+    """How many of `trials` uniforms lie below `chance`.
+
+    The r-th smallest of them is Beta(r, trials + 1 - r). Drawing the one expected nearest to `chance`
+    settles all on one side of it, and leaves about the square root of the expected count in doubt.
+    """
+    successes, sign = 0, 1
+    while True:
+        if chance > 0.5:
+            successes, sign, chance = successes + sign * trials, -sign, 1.0 - chance
+        if trials * chance < 16.0:
+            break
+        rank = int(trials * chance)
+        lower = gamma(rng, float(rank))
+        pivot = lower / (lower + gamma(rng, trials + 1.0 - rank))
+        if pivot < chance:
+            successes, trials, chance = successes + sign * rank, trials - rank, (chance - pivot) / (1 - pivot)
+        else:
+            trials, chance = rank - 1, chance / pivot
+
+    odds, mass = chance / (1.0 - chance), math.exp(trials * math.log1p(-chance))
+    left, count = rng.random() - mass, 0
+    while left >= 0.0 and count < trials and mass > 0.0:
+        mass *= odds * (trials - count) / (count + 1)
+        left -= mass
+        count += 1
+    return successes + sign * count
+
+
+@inner
+def draw_levels(
+    rng: np.random.Generator,
+    counts: np.ndarray,
+    offsets: np.ndarray,
+    prior: float,
+    column: int,
+    out: np.ndarray,
+) -> None:
+    """One column of `out`: for each variable of `offsets`, level probabilities from Dir(prior + counts)."""
+    masses = np.empty(128)
+    for variable in range(len(offsets) - 1):
+        first, n_levels = offsets[variable], offsets[variable + 1] - offsets[variable]
+        total = 0.0
+        for level in range(n_levels):
+            masses[level] = gamma(rng, prior + counts[first + level, column])
+            total += masses[level]
+        for level in range(n_levels):
+            out[first + level, column] = max(masses[level] / total, SMALLEST)
+
+
+@kernel
+def draw_shares(rng: np.random.Generator, shapes: np.ndarray) -> None:
+    """Replace the parameters of a Dirichlet distribution with a draw from it."""
+    total = 0.0
+    for position in range(len(shapes)):
+        shapes[position] = gamma(rng, shapes[position])
+        total += shapes[position]
+    for position in range(len(shapes)):
+        shapes[position] = max(shapes[position] / total, SMALLEST)
