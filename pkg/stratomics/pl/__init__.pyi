@@ -3,9 +3,9 @@ from ._features import features as features
 from ._fusion import fusion as fusion
 from ._heatmap import heatmap as heatmap
 from ._levels import levels as levels
-from ._mixed import model_comparison as model_comparison
-from ._mixed import mutual_information as mutual_information
-from ._mixed import subgroups as subgroups
+from ._mixed_comparison import model_comparison as model_comparison
+from ._mixed_information import mutual_information as mutual_information
+from ._mixed_subgroups import subgroups as subgroups
 from ._network import network as network
 from ._palette import palette as palette
 from ._similarity import similarity as similarity

@@ -109,9 +109,19 @@ def swatches(colors: Mapping[str, Any]) -> list[Artist]:
     ]
 
 
-def side_legend(ax: Axes, handles: Sequence[Artist], title: str | None = None, drop: float = 0) -> Legend:
-    """A legend to the right of the axes, `drop` inches below their top, where it can hide nothing."""
-    rows = max(4, int((inches(ax)[1] - drop) / 0.17) - 1)
+def side_legend(
+    ax: Axes,
+    handles: Sequence[Artist],
+    title: str | None = None,
+    drop: float = 0,
+    reserve: float = 0,
+    **style: Any,
+) -> Legend:
+    """A legend to the right of the axes, where it can hide nothing.
+
+    It starts `drop` inches below their top, and takes more columns to leave `reserve` inches free below.
+    """
+    rows = max(4, int((inches(ax)[1] - drop - reserve) / 0.17) - 1)
     legend = Legend(
         ax,
         handles,
@@ -125,10 +135,10 @@ def side_legend(ax: Axes, handles: Sequence[Artist], title: str | None = None, d
         frameon=False,
         borderaxespad=0,
         borderpad=0,
-        handlelength=1.1,
         handletextpad=0.5,
         labelspacing=0.35,
         columnspacing=1,
+        **{"handlelength": 1.1} | style,
     )
     ax.add_artist(legend).set_clip_on(False)
     return legend

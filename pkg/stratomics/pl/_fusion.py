@@ -1,0 +1,59 @@
+"""Each patient's probability that their views agree."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from mudata import MuData
+
+from .._store import find_key
+from ._axes import axes, side_legend, styled, swatches
+from ._numbers import FUSED_ABOVE
+from ._palette import INK, group_colors, grouping
+from ._patients import by_subtype, fusion_probabilities, patients_text, runs, thin
+
+
+@styled
+def fusion(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """A bar for each patient: the probability that the two main views put them in the same cluster.
+
+    Patients who lack one of those views are left out. The legend counts every patient, also where a
+    large cohort is drawn from an even sample.
+
+    Parameters
+    ----------
+    mdata
+        A cohort fitted by `tl.psdf`. Reads ``obs[key]`` and ``obs[key + "_p_fused"]``.
+    key
+        The fit; by default the only one.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    The axes.
+
+    Raises
+    ------
+    InputError
+        If there is no fit with fusion probabilities.
+    """
+    key, labels = grouping(mdata, find_key(mdata, key))
+    p_fused = fusion_probabilities(mdata, key)
+    order = by_subtype(labels, p_fused)
+    order = order[~np.isnan(p_fused[order])]
+    shown = thin(order, labels.codes)
+    colors = group_colors(labels.categories)
+
+    ax = axes(ax, (6.4, 2))
+    entries = {}
+    for start, stop in runs(labels.codes[shown]):
+        name = labels[shown[start]]
+        heights = p_fused[shown[start:stop]]
+        edges = np.arange(start, stop + 1)
+        ax.fill_between(edges, np.append(heights, heights[-1]), step="post", color=colors[name], linewidth=0)
+        members = p_fused[order][labels[order] == name]
+        entries[f"{name}: {(members > FUSED_ABOVE).sum():,} of {len(members):,}"] = colors[name]
+    ax.axhline(FUSED_ABOVE, color=INK, linewidth=0.7, linestyle=(0, (4, 3)))
+    ax.set(xlim=(0, len(shown)), ylim=(0, 1), xticks=[], yticks=[0, 0.5, 1])
+    ax.set(xlabel=patients_text(len(shown), len(order)), ylabel="P(fused)")
+    side_legend(ax, swatches(entries), "Subtype: fused")
+    return ax

@@ -1,0 +1,104 @@
+"""Laying out a small labelled graph so that no two labels overlap."""
+
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from .. import _checks
+from ._axes import axes
+from ._palette import INK
+
+LABEL = 7
+_LINE_HEIGHT = 1.25 * LABEL / 72
+_PADDING = 0.1
+_MAX_WIDTH = 6.6
+_SPARSENESS = 3.0
+
+
+def chosen_group(subtype: str | int | None, groups: Sequence[object], filled: Sequence[object]) -> str:
+    """The group asked for, or else the first that has something to show."""
+    if subtype is None:
+        return str([*filled, *groups, ""][0])
+    name = f"{float(subtype):g}" if isinstance(subtype, Real) else subtype
+    return _checks.choice("subtype", name, [str(group) for group in groups])
+
+
+def node_pairs(nodes: pd.Series, edges: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    """The edges that join two of the nodes: as pairs of positions, and as rows."""
+    index = pd.Index(nodes.astype(str))
+    pairs = np.column_stack([index.get_indexer(edges[end].astype(str)) for end in ("source", "target")])
+    inside = (pairs >= 0).all(axis=1)
+    return pairs[inside], edges[inside]
+
+
+def draw_graph(
+    ax: Axes | None, labels: Sequence[str], pairs: np.ndarray, radii: np.ndarray, widths: np.ndarray | float
+) -> tuple[Axes, np.ndarray]:
+    """Draw the edges, and each label under its node. Returns the axes and the nodes' positions.
+
+    `radii` are the nodes' in inches, `widths` the edges' in points.
+    """
+    font = FontProperties(size=LABEL)
+    lines = [label.split("\n") for label in labels]
+    text_widths = [
+        max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in label) / 72
+        for label in lines
+    ]
+    text_heights = np.array([len(label) for label in lines]) * _LINE_HEIGHT
+    boxes = np.column_stack([np.maximum(text_widths, 2 * radii), 2 * radii + text_heights]) + _PADDING
+    centres = _separated(_stress_layout(len(labels), pairs), boxes)
+    low, high = (centres - boxes / 2).min(axis=0), (centres + boxes / 2).max(axis=0)
+    size = np.maximum(high - low, (3.4, 2.6))
+    low -= (size - (high - low)) / 2
+    nodes = centres + np.column_stack([np.zeros(len(labels)), text_heights / 2])
+
+    ax = axes(ax, (size[0], size[1]))
+    ax.set(xlim=(low[0], low[0] + size[0]), ylim=(low[1], low[1] + size[1]))
+    ax.set_axis_off()
+    ax.add_collection(LineCollection(list(nodes[pairs]), colors="#bbbbbb", linewidths=widths, zorder=1))
+    backing = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
+    for label, (x, y), radius in zip(labels, nodes, radii, strict=True):
+        ax.text(x, y - radius - 0.02, label, ha="center", va="top", size=LABEL, color=INK, bbox=backing)
+    return ax, nodes
+
+
+def _stress_layout(n_nodes: int, pairs: np.ndarray) -> np.ndarray:
+    """Kamada and Kawai's layout, with separate components just beyond the longest path's reach."""
+    import networkx
+
+    graph = networkx.empty_graph(n_nodes)
+    graph.add_edges_from(pairs.tolist())
+    steps = networkx.floyd_warshall_numpy(graph)
+    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
+    distances = {node: dict(enumerate(row)) for node, row in enumerate(steps)}
+    return np.array(list(networkx.kamada_kawai_layout(graph, dist=distances).values()))
+
+
+def _separated(layout: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The layout in inches, with overlapping boxes pushed apart. It grows taller until all fit."""
+    area = _SPARSENESS * boxes.prod(axis=1).sum()
+    width = min(_MAX_WIDTH, max(np.sqrt(1.4 * area), boxes[:, 0].max()))
+    # Nodes with the same neighbours can coincide, and then have no direction in which to part.
+    layout = layout + np.random.default_rng(0).normal(0, 1e-3, layout.shape)
+    centres = (layout - layout.min(axis=0)) / np.maximum(np.ptp(layout, axis=0), 0.1) * (width, area / width)
+    centres *= 0.8
+    needed = (boxes[:, None] + boxes) / 2
+    while True:
+        for _ in range(60):
+            apart = centres[:, None] - centres
+            overlap = needed - np.abs(apart)
+            clash = (overlap > 0).all(axis=2) & ~np.eye(len(boxes), dtype=bool)
+            if not clash.any():
+                return centres
+            shortest_way_out = overlap == overlap.min(axis=2, keepdims=True)
+            centres += 0.5 * (np.sign(apart) * (overlap + 0.02) * shortest_way_out * clash[..., None]).sum(
+                axis=1
+            )
+            centres[:, 0] = centres[:, 0].clip(-0.1 * width, 0.9 * width)
+        centres[:, 1] *= 1.08

@@ -1,0 +1,112 @@
+"""How often each pair of patients shares a cluster."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from mudata import MuData
+
+from .. import _checks, tl
+from .._store import find_key
+from .._views import cohort_rows
+from ._axes import axes, notice, plain, side_colorbar, side_legend, styled
+from ._numbers import FUSED_ABOVE
+from ._palette import MUTED, SEQUENTIAL, grouping
+from ._patients import (
+    by_subtype,
+    fusion_probabilities,
+    numbers,
+    patients_text,
+    subtype_strip,
+    subtype_swatches,
+    thin,
+)
+
+_MAX_PATIENTS = 500
+
+
+@styled
+def similarity(
+    mdata: MuData,
+    *,
+    key: str | None = None,
+    view: str | None = None,
+    patients: str = "all",
+    ax: Axes | None = None,
+) -> Axes:
+    """The posterior probability that two patients share a cluster, under a strip of their subtypes.
+
+    Above 500 patients, an even sample of each group is drawn, so no larger matrix is ever made.
+
+    Parameters
+    ----------
+    mdata
+        A fitted cohort. Reads the draws through `tl.similarity`, ``obs[key]``,
+        ``obs[key + "_p_fused"]`` and the view's ``obs[key]``.
+    key
+        The fit; by default the only one.
+    view
+        The view whose clusters count, and order the patients. By default a pair must share a cluster
+        in every view, and patients are ordered by subtype.
+    patients
+        "all"; "fused", those whose probability of fusion is above one half; or "unfused".
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    The axes of the matrix.
+
+    Raises
+    ------
+    InputError
+        If there is no fit, or it has no such view, or no fusion probabilities to choose patients by.
+    """
+    key, labels = grouping(mdata, find_key(mdata, key))
+    wanted = labels.codes >= 0
+    if _checks.choice("patients", patients, ("all", "fused", "unfused")) != "all":
+        p_fused = fusion_probabilities(mdata, key)
+        wanted &= p_fused > FUSED_ABOVE if patients == "fused" else p_fused <= FUSED_ABOVE
+    groups = labels if view is None else _view_clusters(mdata, key, view)
+    order = by_subtype(groups, -labels.codes, numbers(mdata.obs, f"{key}_confidence"))
+    order = order[wanted[order]]
+    title = f"{patients.capitalize()} patients" + ("" if view is None else f", in {plain(view, 20)}")
+    if not len(order):
+        return notice(axes(ax, (3.2, 3.2)), f"{title}: none")
+    shown = thin(order, groups.codes, _MAX_PATIENTS)
+    matrix = tl.similarity(mdata, key=key, view=view, patients=mdata.obs_names[shown]).to_numpy()
+    within = _order_within(matrix, groups.codes[shown])
+
+    ax = axes(ax, (3.2, 3.2))
+    extent = (0, len(shown), len(shown), 0)
+    ax.imshow(matrix[np.ix_(within, within)], SEQUENTIAL, vmin=0, vmax=1, extent=extent, interpolation="none")
+    ax.set(xticks=[], yticks=[], xlabel=patients_text(len(shown), len(order)))
+    ax.spines[:].set(visible=True, color=MUTED, linewidth=0.5)
+    strip = ax.inset_axes((0, 1.015, 1, 0.055))
+    subtype_strip(strip, labels[shown[within]], named=view is None)
+    strip.set_title(title)
+    entries = subtype_swatches(labels[order])
+    side_legend(ax, entries, "Subtype", reserve=1.35)
+    side_colorbar(ax, SEQUENTIAL, (0, 1), "P(same cluster)")
+    return ax
+
+
+def _view_clusters(mdata: MuData, key: str, view: str) -> pd.Categorical:
+    """Each patient's cluster in a view; missing for those who lack the view."""
+    _checks.choice("view", view, [name for name, data in mdata.mod.items() if key in data.obs])
+    clusters = pd.Categorical(mdata.mod[view].obs[key])
+    codes = np.full(mdata.n_obs, -1)
+    codes[cohort_rows(mdata, view)] = clusters.codes
+    return pd.Categorical.from_codes(codes, clusters.categories)
+
+
+def _order_within(matrix: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Keep the groups in order, and inside each put like patients side by side."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    blocks = []
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        distances = 1 - np.nan_to_num(matrix[np.ix_(members, members)][np.triu_indices(len(members), 1)])
+        leaves = leaves_list(linkage(distances.clip(0), "average")) if len(members) > 2 else slice(None)
+        blocks.append(members[leaves])
+    return np.concatenate(blocks)

@@ -1,0 +1,5 @@
+"""A fit and its findings as one self-contained web page."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,147 @@
+"""The sections about what the subtypes mean: survival, clinical columns, markers, modules and pathways."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from .. import pl
+from ._blocks import Figure, Section, Table, cell, headed, p_cell, table
+from ._figures import picture
+from ._summary import ALPHA
+from ._words import counted, duration
+
+_GENES_NAMED = 8
+_SETS_NAMED = 5
+_MAX_GRAPHS = 12
+_P_FORMATS = {"p": p_cell, "Adjusted p": p_cell}
+
+
+def survival(mdata: MuData, key: str) -> Section:
+    """Curves and hazard ratios, for all patients and, if that was tested, for the fused ones."""
+    blocks: list = []
+    for groupby, whom in ((key, "subtype"), (f"{key}_fused", "subtype of the fused patients alone")):
+        if answer := mdata.uns.get(groupby, {}).get("survival"):
+            colors = pl.palette(mdata, groupby)
+            caption = (
+                f"Kaplan-Meier curves for each {whom}. Ticks mark censoring; any bands are 95% intervals."
+            )
+            if left_out := answer["test"]["n_left_out"]:
+                caption += f" Left out for lack of a label or a record: {counted(left_out, 'patient')}."
+            blocks.append(Figure([picture(pl.survival, mdata, "Survival curves", groupby=groupby)], caption))
+            blocks.append(_medians(answer, colors))
+            if len(answer["cox"]):
+                blocks.append(_hazard_ratios(answer, groupby))
+    return Section("survival", "Survival", blocks)
+
+
+def _medians(answer: Mapping[str, Any], colors: Mapping[str, str]) -> Table:
+    def time(value: float) -> str:
+        return "not reached" if np.isnan(value) else duration(value, answer["params"])
+
+    groups = answer["groups"].reset_index(names="group")
+    frame = headed(
+        groups, group="Subtype", n="Patients", events="Events", expected="Expected", median="Median"
+    )
+    frame["95% interval"] = [
+        cell(low) if np.isnan(low) else f"{time(low)} to {time(high)}"
+        for low, high in zip(groups["median_lower"], groups["median_upper"], strict=True)
+    ]
+    return table("", frame, formats={"Median": time, "Expected": "{:,.1f}".format}, colors=colors)
+
+
+def _hazard_ratios(answer: Mapping[str, Any], groupby: str) -> Table:
+    rows = [
+        (
+            f"{'Subtype' if term.variable == groupby else term.variable} "
+            + (f"{term.level} against {term.reference}" if term.level else "(per unit)"),
+            term.hazard_ratio,
+            f"{cell(term.lower)} to {cell(term.upper)}" if term.estimable else f"not estimable: {term.note}",
+            term.p_value,
+        )
+        for term in answer["cox"].itertuples()
+    ]
+    frame = pd.DataFrame(rows, columns=["Term", "Hazard ratio", "95% interval", "p"])
+    return table(f"Cox model (concordance {cell(answer['test']['concordance'])})", frame, formats=_P_FORMATS)
+
+
+def associations(mdata: MuData, key: str) -> Section:
+    """The subtypes against each clinical column."""
+    fit = mdata.uns[key]
+    blocks: list = []
+    if len(fit.get("associations", [])):
+        tests = fit["associations"].reset_index(names="column")
+        text = "The effect runs from 0 (none) to 1. An association with a batch, plate or site is a warning."
+        if len(fit["params"].get("phenotypes", [])):
+            text += " The model's own phenotypes made the subtypes, so their p-values are no evidence."
+        headers = {"column": "Column", "n": "Patients", "effect": "Effect", "p_adjusted": "Adjusted p"}
+        frame = headed(tests, **headers, summary="Pattern")
+        blocks += [text, table("", frame, formats=_P_FORMATS | {"Effect": "{:.2f}".format})]
+    return Section("clinical", "Clinical columns", blocks)
+
+
+def markers(mdata: MuData, key: str) -> Section:
+    """The best markers of each subtype in each view."""
+    tests = mdata.uns[key].get("markers", pd.DataFrame())
+    if tests.empty:
+        return Section("markers", "Markers", [])
+
+    def best(genes: pd.Series) -> str:
+        return ", ".join(genes.astype(str).drop_duplicates().head(_GENES_NAMED))
+
+    rows = []
+    for (group, view), part in tests.groupby(["group", "view"], observed=True, sort=False):
+        clear = part[part["p_adjusted"] < ALPHA]
+        genes = clear["gene"].astype(str).where(lambda gene: gene != "", clear["feature"].astype(str))
+        rows.append(
+            (group, view, len(clear), best(genes[clear["effect"] > 0]), best(genes[clear["effect"] < 0]))
+        )
+    frame = pd.DataFrame(rows, columns=["Subtype", "View", "Markers", "Higher, gained", "Lower, lost"])
+    text = (
+        f"Each subtype against all other patients: the number of features with an adjusted p below {ALPHA}, "
+        "and the strongest in each direction. The same data made the subtypes, so these p-values are too "
+        "small: use them to rank genes, not as proof."
+    )
+    return Section("markers", "Markers", [text, table("", frame, colors=pl.palette(mdata, key))])
+
+
+def modules(mdata: MuData, key: str) -> Section:
+    """Each subtype's module of the interaction network."""
+    blocks: list = []
+    if answer := mdata.uns[key].get("network_modules"):
+        found = answer["modules"].reset_index(names="group")
+        headers = {"group": "Subtype", "n_genes": "Genes", "n_edges": "Interactions", "score": "Score"}
+        frame = headed(found, **headers, fdr="False discovery rate", optimal="Proven best")
+        blocks.append(table("", frame, colors=pl.palette(mdata, key)))
+        caption = "The connected genes with the most evidence of differing in this subtype."
+        for group in found.loc[found["n_genes"] > 0, "group"].head(_MAX_GRAPHS):
+            image = picture(pl.network, mdata, f"Module of subtype {group}", groupby=key, subtype=group)
+            blocks.append(Figure([image], caption))
+    return Section("modules", "Network modules", blocks)
+
+
+def pathways(mdata: MuData, key: str) -> Section:
+    """The gene sets that each subtype's genes are enriched for."""
+    blocks: list = []
+    if answer := mdata.uns[key].get("enrichment"):
+        params, sets = answer["params"], answer["table"]
+        enriched = sets[sets["p_adjusted"] < params["alpha"]]
+        source = {"modules": "each subtype's module", "markers": "each subtype's markers"}
+        blocks.append(
+            f"{counted(params['n_sets'], 'gene set')} tested for over-representation in "
+            f"{source.get(params['genes'], 'the given genes')}, "
+            f"among {params['n_background']:,} measured genes. "
+            + ("" if len(enriched) else f"None has an adjusted p below {params['alpha']}.")
+        )
+        if len(enriched):
+            headers = {"group": "Subtype", "gene_set": "Gene set", "overlap": "Genes", "set_size": "Of"}
+            best = enriched.groupby("group", observed=True).head(_SETS_NAMED)
+            frame = headed(best, **headers, fold="Fold", p_adjusted="Adjusted p")
+            caption = f"The best {_SETS_NAMED} sets of each"
+            blocks.append(table(caption, frame, formats=_P_FORMATS, colors=pl.palette(mdata, key)))
+        for group in sets.loc[sets["in_map"].to_numpy(bool), "group"].unique()[:_MAX_GRAPHS]:
+            image = picture(pl.enrichment, mdata, f"Enrichment map of {group}", groupby=key, subtype=group)
+            blocks.append(Figure([image], "Enriched sets, joined where they share many genes."))
+    return Section("pathways", "Pathways", blocks)
