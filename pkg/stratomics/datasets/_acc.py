@@ -8,6 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from ..io import make_cohort
+
 _FOLDER = Path(__file__).with_name("acc")
 _KINDS = {"cn": "calls", "expression": "continuous", "mutations": "binary"}
 
@@ -55,8 +57,6 @@ def tcga_acc() -> MuData:
             var=genes.reindex(values.columns, fill_value=""),
             uns={"kind": kind},
         )
-    mdata = MuData(views)
-    clinical = _table("clinical").loc[mdata.obs_names]
-    for column, values in clinical.items():
-        mdata.obs[column] = values if pd.api.types.is_numeric_dtype(values) else values.astype("category")
-    return mdata
+    clinical = _table("clinical")
+    words = clinical.select_dtypes(exclude="number")
+    return make_cohort(views, clinical.astype(dict.fromkeys(words, "category")))

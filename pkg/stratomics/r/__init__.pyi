@@ -1,0 +1,9 @@
+from ._bioconductor import from_bioconductor as from_bioconductor
+from ._bioconductor import read_saved as read_saved
+from ._from_cghcall import from_cghcall as from_cghcall
+from ._from_limma import from_limma as from_limma
+from ._from_survival import from_survival as from_survival
+from ._run_cghcall import cghcall as cghcall
+from ._run_limma import limma as limma
+from ._run_survival import survival as survival
+from ._to_multiassay import to_multiassay as to_multiassay

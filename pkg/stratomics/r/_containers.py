@@ -1,0 +1,115 @@
+"""Biobase's eSet and SummarizedExperiment, taken apart."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._errors import InputError
+from ._node import Node
+from ._tables import column, gene_symbols, samples_by_features, table
+
+_NUMBERED_CHROMOSOMES = {"23": "X", "24": "Y", "25": "MT"}
+
+
+class Parts(NamedTuple):
+    assays: dict[str, Node]
+    samples: pd.DataFrame
+    features: pd.DataFrame
+
+
+def is_eset(node: Node) -> bool:
+    return node.attribute("assayData") is not None and node.attribute("featureData") is not None
+
+
+def is_summarized(node: Node) -> bool:
+    return node.attribute("assays") is not None and node.attribute("colData") is not None
+
+
+def eset_parts(node: Node) -> Parts:
+    assays = node.slot("assayData").members()
+    samples, features = table(node.slot("phenoData")), table(node.slot("featureData"))
+    for matrix in assays.values():
+        # An annotation's rows may be numbered automatically while the matrices have names.
+        samples, features = named(samples, matrix.dimnames(1)), named(features, matrix.dimnames(0))
+    return Parts(assays, samples, features)
+
+
+def summarized_parts(node: Node) -> Parts:
+    holder = node.slot("assays")
+    # Older objects keep their assays in a reference class, whose field is an active binding to ".->data".
+    data = holder.attribute("data") or holder.slot(".xData").variable(".->data")
+    if data is None:
+        raise InputError(
+            f"The assays of this {node.description} have an unknown layout; run updateObject() in R."
+        )
+    features = table(node.slot("elementMetadata"))
+    names = node.text("NAMES")
+    if (ranges := node.attribute("rowRanges")) is not None:
+        annotation, names = _ranges(ranges)
+        features = pd.concat([features, annotation], axis=1)
+    return Parts(data.slot("listData").members(), table(node.slot("colData")), named(features, names))
+
+
+def _ranges(node: Node) -> tuple[pd.DataFrame, list[str]]:
+    """The annotation, position and name of each feature of a GRanges or GRangesList."""
+    annotation = table(node.slot("elementMetadata")).reset_index(drop=True)
+    grouped = node.attribute("partitioning")
+    ranges = node if grouped is None else node.slot("unlistData")
+    start = ranges.slot("ranges", "start").numbers()
+    positions = pd.DataFrame(
+        {
+            "chromosome": np.asarray(column(ranges.slot("seqnames")), dtype=object),
+            "start": start,
+            "end": start + ranges.slot("ranges", "width").numbers() - 1,
+        }
+    )
+    if grouped is not None:
+        # A feature of several ranges, such as a gene's exons, spans them all.
+        owner = np.searchsorted(grouped.slot("end").numbers(), np.arange(len(start)), side="right")
+        spans = positions.groupby(owner).agg({"chromosome": "first", "start": "min", "end": "max"})
+        positions = spans.reindex(annotation.index)
+    annotation[list(positions)] = tidy_positions(positions)
+    return annotation, (grouped or node.slot("ranges")).text("NAMES")
+
+
+def tidy_positions(positions: pd.DataFrame, *, numbered: bool = False) -> pd.DataFrame:
+    """Chromosomes as text without "chr". `numbered` reads 23, 24 and 25 as CGHbase writes them."""
+    names = positions["chromosome"].astype(object).map(_chromosome_name)
+    tidy = pd.DataFrame({"chromosome": names.replace(_NUMBERED_CHROMOSOMES) if numbered else names})
+    for edge in ("start", "end"):
+        tidy[edge] = positions[edge] if positions[edge].isna().any() else positions[edge].astype(np.int64)
+    return tidy
+
+
+def _chromosome_name(name: Any) -> str:
+    return "" if pd.isna(name) else name.removeprefix("chr") if isinstance(name, str) else f"{name:.0f}"
+
+
+def named(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    return frame.set_axis(pd.Index(names).fillna("NA")) if len(names) else frame
+
+
+def as_view(values: Any, samples: pd.DataFrame, features: pd.DataFrame) -> AnnData:
+    """A view with samples in rows. Features without names are numbered as R shows them."""
+    if isinstance(samples.index, pd.RangeIndex):
+        raise InputError("The samples have no names; set colnames() in R, so that patients can be matched.")
+    if isinstance(features.index, pd.RangeIndex):
+        features = features.set_axis((features.index + 1).astype(str))
+    if (symbols := gene_symbols(features)) is not None:
+        features = features.assign(gene=np.where(symbols == "", features.index, symbols))
+    if not features.index.is_unique:
+        names = features.index.to_series()
+        repeat = names.groupby(level=0).cumcount()
+        features = features.assign(gene=features.get("gene", names).to_numpy())
+        features.index = pd.Index(np.where(repeat == 0, names, names + "-" + repeat.astype(str).to_numpy()))
+    return AnnData(values, obs=samples, var=features)
+
+
+def view_with_layers(parts: Parts, main: str, layers: Sequence[str]) -> AnnData:
+    view = as_view(samples_by_features(parts.assays[main]), parts.samples, parts.features)
+    for name in layers:
+        view.layers[name] = samples_by_features(parts.assays[name])
+    return view

@@ -1,0 +1,108 @@
+"""Survival of the subtypes, by R's survival package."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from .. import _checks, io
+from .._errors import InputError
+from .._store import keep
+from ._design import design_of, with_contrast
+from ._engine import call
+from ._from_survival import cox, curves, log_rank
+
+_MEDIANS = {"quantile": "median", "lower": "median_lower", "upper": "median_upper"}
+
+
+def survival(
+    mdata: MuData,
+    groupby: str | None = None,
+    *,
+    time: str = "os_days",
+    event: str = "os_event",
+    event_values: Any = None,
+    covariates: str | Iterable[str] | None = None,
+    reference: str | None = None,
+) -> dict[str, Any]:
+    """Compare the groups with ``survfit``, ``survdiff``, ``coxph`` and ``cox.zph``. Needs R and survival.
+
+    Parameters
+    ----------
+    mdata
+        The cohort. Patients without a group or a complete survival record are left out; those who lack a
+        covariate are left out of the Cox model only.
+    groupby
+        A column of ``obs``; by default the fit's subtypes.
+    time, event, event_values
+        As for :func:`stratomics.io.parse_survival`.
+    covariates
+        Columns of ``obs`` for the Cox model. Numbers enter as they are, and the rest as factors.
+    reference
+        The group that hazard ratios are relative to; by default the first.
+
+    Returns
+    -------
+    dict
+        ``params``, ``test``, ``groups``, ``curves`` and ``cox`` as from :func:`stratomics.tl.survival`, but
+        with no permutation test, and ``proportional_hazards``: the ``statistic``, ``df`` and ``p_value`` of
+        each variable and of the whole model. It is kept in ``uns[groupby]["survival"]``, in place of an
+        earlier answer, where ``pl.survival`` finds it.
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, a column does not vary, no one has the event, or R, rpy2 or survival is absent
+        or fails.
+    """
+    design = design_of(mdata, groupby, covariates)
+    patients = io.parse_survival(mdata.obs, time=time, event=event, event_values=event_values).join(
+        design.patients
+    )
+    patients = with_contrast(patients.dropna(subset=["time", "group"]), design)
+    if not patients.dropna()["event"].any():
+        raise InputError(f"No patient with complete data has an event in column {event!r}.")
+    groups = list(patients["group"].cat.categories)
+    modelled = [group for group in groups if (patients.dropna()["group"] == group).any()]
+    reference = _checks.choice("reference", modelled[0] if reference is None else str(reference), modelled)
+
+    # R joins a level to its variable's name; numbers keep the two apart whatever the labels hold.
+    numbered = patients.assign(group=patients["group"].cat.rename_categories(range(len(groups))))
+    labels = {str(number): group for number, group in enumerate(groups)}
+    fits = call("run_survival", numbered, str(groups.index(reference)), packages=["survival"]).members()
+    tested, model, estimates = log_rank(fits["test"]), cox(fits["cox"]), curves(fits["curves"])
+
+    names = {"group": design.groupby, **design.covariates}
+    terms = model["cox"]
+    for column in ("level", "reference"):
+        terms[column] = terms[column].mask(terms["variable"] == "group", terms[column].map(labels))
+    medians = {ours: fits["medians"].members()[theirs].numbers().ravel() for theirs, ours in _MEDIANS.items()}
+    answer = {
+        "params": {
+            "groupby": design.groupby,
+            "time": time,
+            "event": event,
+            "covariates": list(design.covariates.values()),
+            "reference": reference,
+        },
+        "test": {
+            **tested["test"],
+            "n_left_out": mdata.n_obs - len(patients),
+            "p_permutation": np.nan,
+            "n_permutations": 0,
+            "concordance": model["test"]["concordance"],
+            "n_cox": model["test"]["n_patients"],
+        },
+        "groups": tested["groups"].rename(index=labels).assign(**medians),
+        "curves": estimates.assign(group=estimates["group"].map(labels)),
+        "cox": terms.assign(variable=terms["variable"].map(names)),
+    }
+    if "hazards" in fits:
+        rows = [names.get(name, name) for name in fits["hazards"].dimnames(0)]
+        answer["proportional_hazards"] = pd.DataFrame(
+            fits["hazards"].numbers(), rows, ["statistic", "df", "p_value"]
+        )
+    keep(mdata, design.groupby, "survival", answer)
+    return answer

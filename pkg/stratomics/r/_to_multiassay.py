@@ -1,0 +1,79 @@
+"""A cohort as a MultiAssayExperiment."""
+
+import os
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from mudata import MuData
+from scipy import sparse
+
+from .. import io
+from .._errors import InputError
+from .._log import examples
+from .._views import cohort_rows, view_names
+from ._bioconductor import KEPT_METADATA
+from ._engine import call
+
+_PACKAGES = ("MultiAssayExperiment",)
+
+
+def to_multiassay(mdata: MuData, path: str | os.PathLike[str] | None = None) -> Any:
+    """Turn a cohort, with its subtypes, into a MultiAssayExperiment. Needs R and that package.
+
+    Parameters
+    ----------
+    mdata
+        The cohort. ``obs`` becomes ``colData``. Each view becomes a SummarizedExperiment with features
+        in rows: its first assay, ``values``, is ``X``, its layers follow, and ``var`` and ``obs`` are
+        its ``rowData`` and ``colData``. Sparse matrices stay sparse, and every gap becomes ``NA``.
+    path
+        An .rds file to save it in. An existing file is replaced only once the new one is complete.
+
+    Returns
+    -------
+    rpy2.robjects.RS4
+        The live R object.
+
+    Raises
+    ------
+    InputError
+        If R, rpy2 or MultiAssayExperiment is absent, names repeat, or the file cannot be written.
+    """
+    experiments = {}
+    for name in view_names(mdata, None):
+        cohort_rows(mdata, name)
+        experiments[name] = _experiment(mdata.mod[name], name)
+    result = call("make_multiassay", experiments, mdata.obs, packages=_PACKAGES)
+    if path is not None:
+        with io.replacing(path) as draft:
+            call("save_object", result, str(draft))
+
+    from rpy2.robjects import RS4
+
+    return RS4(result.sexp)
+
+
+def _experiment(view: AnnData, name: str) -> Any:
+    if not view.var_names.is_unique:
+        raise InputError(
+            f"Features repeat in view {name!r}: {examples(view.var_names[view.var_names.duplicated()])}."
+        )
+    # From anndata 0.13 on, X is also the layer None.
+    layers = {
+        "layer_values" if key == "values" else key: view.layers[key] for key in view.layers if key is not None
+    }
+    assays = {
+        key: _assay(values) for key, values in {"values": view.X, **layers}.items() if values is not None
+    }
+    metadata = {key: view.uns[key] for key in KEPT_METADATA if key in view.uns}
+    return call("make_experiment", assays, view.var, view.obs, metadata, packages=_PACKAGES)
+
+
+def _assay(values: Any) -> Any:
+    if hasattr(values, "to_memory"):
+        values = values.to_memory()
+    if not sparse.issparse(values):
+        return np.asarray(values).T
+    rows = sparse.csr_array(values)
+    return call("sparse_matrix", rows.indices, rows.indptr, rows.data.astype(float), rows.shape[::-1])

@@ -1,0 +1,102 @@
+# The R half of stratomics.r. Users' names arrive as data and never enter a formula.
+
+# Runs one of this file's functions, and hands back its value, warnings and error instead of printing them.
+guarded <- function(name, packages, ...) {
+  warnings <- character()
+  keep_warning <- function(condition) {
+    warnings <<- c(warnings, conditionMessage(condition))
+    invokeRestart("muffleWarning")
+  }
+  sink(nullfile())
+  on.exit(sink())
+  run <- function() {
+    installed <- vapply(packages, function(package) nzchar(system.file(package = package)), TRUE)
+    if (all(installed)) list(value = get(name)(...)) else list(absent = packages[!installed])
+  }
+  outcome <- tryCatch(
+    withCallingHandlers(suppressMessages(run()), warning = keep_warning),
+    error = function(condition) list(error = conditionMessage(condition)),
+    interrupt = function(condition) list(interrupted = TRUE)
+  )
+  c(outcome, list(warnings = unique(warnings)))
+}
+
+dense_matrix <- function(x) {
+  as.matrix(x)
+}
+
+sparse_matrix <- function(i, p, x, dims) {
+  Matrix::sparseMatrix(i = i, p = p, x = x, dims = dims, index1 = FALSE)
+}
+
+# Each group against the rest. `patients` has the column group, and the covariates under neutral names.
+run_limma <- function(values, patients, transform) {
+  group <- patients$group
+  design <- stats::model.matrix(stats::reformulate(c("1", setdiff(names(patients), "group"))), patients)
+  lapply(levels(group), function(level) {
+    # Last, so that a group that the covariates explain is the coefficient that cannot be estimated.
+    design <- cbind(design, group = as.numeric(group == level))
+    response <- if (transform == "voom") limma::voom(values, design) else values
+    limma::eBayes(limma::lmFit(response, design), trend = transform == "log2")
+  })
+}
+
+# `patients` has the columns time, event, group, and the covariates under neutral names.
+run_survival <- function(patients, reference) {
+  by_group <- survival::Surv(time, event) ~ group
+  fits <- list(curves = survival::survfit(by_group, patients))
+  fits$test <- survival::survdiff(by_group, patients)
+  patients <- droplevels(stats::na.omit(patients))
+  patients$group <- stats::relevel(patients$group, reference)
+  # The user's session may have set other contrasts.
+  previous <- options(contrasts = c("contr.treatment", "contr.treatment"))
+  on.exit(options(previous))
+  fits$cox <- survival::coxph(survival::Surv(time, event) ~ ., patients)
+  fits$medians <- stats::quantile(fits$curves, 0.5)
+  fits$hazards <- tryCatch(survival::cox.zph(fits$cox)$table, error = function(condition) {
+    warning("proportional hazards could not be tested: ", conditionMessage(condition))
+    NULL
+  })
+  fits
+}
+
+run_cghcall <- function(probes, seed, options) {
+  # CGHcall calls functions of the packages that it depends on without importing them.
+  suppressPackageStartupMessages(library("CGHcall"))
+  users_seed <- globalenv()$.Random.seed
+  on.exit(
+    if (is.null(users_seed)) {
+      rm(".Random.seed", envir = globalenv())
+    } else {
+      assign(".Random.seed", users_seed, envir = globalenv()) # nolint: object_name_linter.
+    }
+  )
+  set.seed(seed)
+  step <- function(name, input, ...) {
+    do.call(getExportedValue("CGHcall", name), c(list(quote(input), ...), options[[name]]))
+  }
+  normalized <- step("normalize", step("preprocess", CGHbase::make_cghRaw(probes)))
+  # Imputation sets a seed of its own, and segmentation permutes.
+  set.seed(seed)
+  segmented <- step("postsegnormalize", step("segmentData", normalized))
+  step("ExpandCGHcall", step("CGHcall", segmented), quote(segmented))
+}
+
+make_experiment <- function(assays, features, samples, metadata) {
+  assays <- lapply(assays, `dimnames<-`, list(rownames(features), rownames(samples)))
+  SummarizedExperiment::SummarizedExperiment(
+    assays,
+    rowData = S4Vectors::DataFrame(features, check.names = FALSE),
+    colData = S4Vectors::DataFrame(samples, check.names = FALSE),
+    metadata = list(stratomics = metadata)
+  )
+}
+
+make_multiassay <- function(experiments, patients) {
+  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(patients, check.names = FALSE))
+}
+
+save_object <- function(x, path) {
+  saveRDS(x, path)
+  TRUE
+}
