@@ -122,6 +122,7 @@ def side_legend(
     It starts `drop` inches below their top, and takes more columns to leave `reserve` inches free below.
     """
     rows = max(4, int((inches(ax)[1] - drop - reserve) / 0.17) - 1)
+    style.setdefault("handlelength", 1.1)
     legend = Legend(
         ax,
         handles,
@@ -138,7 +139,7 @@ def side_legend(
         handletextpad=0.5,
         labelspacing=0.35,
         columnspacing=1,
-        **{"handlelength": 1.1} | style,
+        **style,
     )
     ax.add_artist(legend).set_clip_on(False)
     return legend

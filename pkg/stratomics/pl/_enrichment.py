@@ -64,7 +64,8 @@ def enrichment(
     limits = (0, max(2, 2 * np.ceil(strength.max() / 2)))
     diameters = 2 * 72 * radii
     fills = SEQUENTIAL(strength / limits[1])
-    ax.scatter(*positions.T, s=diameters**2, c=fills, edgecolors=INK, linewidths=0.5, zorder=2)
+    x, y = positions.T
+    ax.scatter(x, y, s=diameters**2, c=fills, edgecolors=INK, linewidths=0.5, zorder=2)
     entries = [
         Line2D([], [], marker="o", linestyle="", markersize=size, mfc="white", mec=INK, mew=0.5, label=str(n))
         for n, size in {counts[i]: diameters[i] for i in (counts.argmax(), counts.argmin())}.items()

@@ -11,10 +11,9 @@ from mudata import MuData
 
 from .. import _checks
 from .._errors import InputError
-from .._store import find_key
 from ._axes import SMALL, axes, inches, plain, side_legend, stack, styled
 from ._heatmap import ranked_features
-from ._palette import MISSING, MUTED, SEQUENTIAL
+from ._palette import MISSING, MUTED, SEQUENTIAL, subtypes
 from ._patients import numbers
 
 _STATISTICS = {"log_bayes_factor": "log Bayes factor", "p_selected": "P(selected)"}
@@ -61,7 +60,7 @@ def features(
     InputError
         If there is no fit that selects features.
     """
-    key = find_key(mdata, key)
+    key, _ = subtypes(mdata, key)
     _checks.choice("statistic", statistic, _STATISTICS)
     scored = [name for name, view in mdata.mod.items() if len(ranked_features(view, key))]
     if not scored:

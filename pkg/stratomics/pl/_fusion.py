@@ -4,10 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from mudata import MuData
 
-from .._store import find_key
 from ._axes import axes, side_legend, styled, swatches
 from ._numbers import FUSED_ABOVE
-from ._palette import INK, group_colors, grouping
+from ._palette import INK, group_colors, subtypes
 from ._patients import by_subtype, fusion_probabilities, patients_text, runs, thin
 
 
@@ -36,7 +35,7 @@ def fusion(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     InputError
         If there is no fit with fusion probabilities.
     """
-    key, labels = grouping(mdata, find_key(mdata, key))
+    key, labels = subtypes(mdata, key)
     p_fused = fusion_probabilities(mdata, key)
     order = by_subtype(labels, p_fused)
     order = order[~np.isnan(p_fused[order])]

@@ -11,14 +11,15 @@ from mudata import MuData
 
 from .. import _checks
 from .._errors import InputError
-from .._store import find_key, fit_of
+from .._store import fit_of
 from .._views import cohort_rows, features_in_use, view_names
 from ._axes import SMALL, axes, inches, notice, plain, side_legend, stack, styled, swatches
-from ._palette import DIVERGING, INK, MISSING, MUTED, NEUTRAL, SEQUENTIAL, grouping, nth_color
+from ._palette import DIVERGING, INK, MISSING, MUTED, NEUTRAL, SEQUENTIAL, nth_color, subtypes
 from ._patients import by_subtype, numbers, patients_text, runs, subtype_strip, thin
 
 _TRACK, _STRIP, _GAP = 0.45, 0.2, 0.09
 _INCHES_A_NAME = 0.115
+_FEWEST, _MOST, _MOST_UNSELECTED = 12, 200, 25
 _MAX_LEVELS_NAMED = 8
 _SIGNED_WORDS = {"calls": ("Loss", "Neutral", "Gain"), "other": ("Low", "Middle", "High")}
 
@@ -29,7 +30,7 @@ def heatmap(
     *,
     key: str | None = None,
     views: str | Iterable[str] | None = None,
-    n_features: int = 200,
+    n_features: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each view's calls, with patients in columns by subtype, under a track of fusion probabilities.
@@ -47,7 +48,8 @@ def heatmap(
     views
         The views to show; by default those of the fit.
     n_features
-        The most features to show of each view. They are named where the names fit, up to about 40.
+        How many features to show of each view; by default the selected ones, but from 12 to 200,
+        and 25 for a model that selects none. They are named where the names fit, up to about 40.
     ax
         Where to draw; by default in a new figure.
 
@@ -60,8 +62,8 @@ def heatmap(
     InputError
         If there is no fit, or a view is not discretised.
     """
-    key, labels = grouping(mdata, find_key(mdata, key))
-    n_features = _checks.count("n_features", n_features)
+    key, labels = subtypes(mdata, key)
+    n_features = None if n_features is None else _checks.count("n_features", n_features)
     names = view_names(mdata, fit_of(mdata, key)["params"].get("views") if views is None else views)
     p_fused = numbers(mdata.obs, f"{key}_p_fused")
     order = by_subtype(labels, p_fused, numbers(mdata.obs, f"{key}_confidence"))
@@ -90,7 +92,7 @@ def _panel_height(n_rows: int) -> float:
 
 
 def _top_calls(
-    mdata: MuData, name: str, key: str, patients: np.ndarray, groups: np.ndarray, limit: int
+    mdata: MuData, name: str, key: str, patients: np.ndarray, groups: np.ndarray, limit: int | None
 ) -> pd.DataFrame:
     """The calls of a view's best features (rows) for the cohort's given patients (columns)."""
     view = mdata.mod[name]
@@ -105,7 +107,10 @@ def _top_calls(
         return calls
 
     columns = ranked_features(view, key)
-    if not len(columns):
+    if len(columns):
+        limit = limit or int(np.clip((view.var[f"{key}_p_selected"] > 0.5).sum(), _FEWEST, _MOST))
+    else:
+        limit = limit or _MOST_UNSELECTED
         columns = np.flatnonzero(features_in_use(view))
         shares = _share_between(calls_of(columns), groups, view.uns["levels"])
         columns = columns[np.argsort(-shares, kind="stable")]

@@ -9,9 +9,9 @@ from matplotlib.collections import PolyCollection
 from mudata import MuData
 
 from .._errors import InputError
-from .._store import find_key, fit_of
+from .._store import fit_of
 from ._axes import SMALL, axes, notice, side_legend, stack, styled
-from ._palette import INK, MISSING, group_colors, grouping
+from ._palette import INK, MISSING, group_colors, subtypes
 from ._patients import subtype_swatches
 
 _HALF_BAR = 0.05
@@ -43,7 +43,7 @@ def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     InputError
         If there is no fit with a hierarchy.
     """
-    key, labels = grouping(mdata, find_key(mdata, key))
+    key, labels = subtypes(mdata, key)
     fit = fit_of(mdata, key)
     if fit["model"] != "psdf":
         raise InputError(f"The fit {key!r} has no hierarchy of subtypes; tl.psdf makes one.")

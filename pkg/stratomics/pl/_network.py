@@ -78,7 +78,8 @@ def network(
     for kind in (kind for kind in shapes if kind in kinds):
         chosen = kinds == kind
         size, fill = (25, "white") if kind == _CONNECTOR else (62, colors[chosen])
-        ax.scatter(*positions[chosen].T, s=size, c=fill, marker=shapes[kind], edgecolors=INK, linewidths=0.5)
+        x, y = positions[chosen].T
+        ax.scatter(x, y, s=size, c=fill, marker=shapes[kind], edgecolors=INK, linewidths=0.5)
         hollow = {"markerfacecolor": "white", "markeredgecolor": INK, "markeredgewidth": 0.7, "linestyle": ""}
         entries.append(Line2D([], [], marker=shapes[kind], label=plain(kind, 20), **hollow))  # type: ignore[arg-type]
     side_legend(ax, entries)

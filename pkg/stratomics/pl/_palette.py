@@ -10,6 +10,7 @@ from mudata import MuData
 
 from .. import _checks
 from .._store import find_key
+from .._views import view_names
 
 # Okabe and Ito's palette, then colours of Paul Tol's that stay apart from it under colour blindness.
 GROUP_COLORS = (
@@ -46,19 +47,26 @@ def group_colors(labels: Iterable[object]) -> dict[str, str]:
     matches = [match for name in names if (match := _NUMBERED.fullmatch(name))]
     if len(matches) < len(names):
         return {name: nth_color(position) for position, name in enumerate(names)}
-    numbers = [(int(match[1]), int(match[2] or 1)) for match in matches]
-    n_children = dict(sorted(numbers))
-    return {
-        name: tint(nth_color(parent - 1), 0.75 * (child - 1) / n_children[parent])
-        for name, (parent, child) in zip(names, numbers, strict=True)
-    }
+    numbers = [(int(match[1]), int(match[2] or 0)) for match in matches]
+    colors = {}
+    for name, (parent, child) in zip(names, numbers, strict=True):
+        family = sorted(sibling for other, sibling in numbers if other == parent)
+        colors[name] = tint(nth_color(parent - 1), 0.75 * family.index(child) / len(family))
+    return colors
 
 
 def grouping(mdata: MuData, groupby: str | None) -> tuple[str, pd.Categorical]:
     """The name of a grouping (the fit's, if None) and its labels as text, one for each patient."""
+    view_names(mdata, None)
     name = find_key(mdata, None) if groupby is None else groupby
     labels = pd.Categorical(mdata.obs[_checks.choice("groupby", name, list(mdata.obs.columns))])
     return name, labels.rename_categories([str(label) for label in labels.categories])
+
+
+def subtypes(mdata: MuData, key: str | None) -> tuple[str, pd.Categorical]:
+    """The key of a fit, and its labels."""
+    view_names(mdata, None)
+    return grouping(mdata, find_key(mdata, key))
 
 
 def palette(mdata: MuData, groupby: str | None = None) -> dict[str, str]:

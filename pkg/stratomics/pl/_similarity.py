@@ -6,11 +6,10 @@ from matplotlib.axes import Axes
 from mudata import MuData
 
 from .. import _checks, tl
-from .._store import find_key
 from .._views import cohort_rows
 from ._axes import axes, notice, plain, side_colorbar, side_legend, styled
 from ._numbers import FUSED_ABOVE
-from ._palette import MUTED, SEQUENTIAL, grouping
+from ._palette import MUTED, SEQUENTIAL, subtypes
 from ._patients import (
     by_subtype,
     fusion_probabilities,
@@ -61,7 +60,7 @@ def similarity(
     InputError
         If there is no fit, or it has no such view, or no fusion probabilities to choose patients by.
     """
-    key, labels = grouping(mdata, find_key(mdata, key))
+    key, labels = subtypes(mdata, key)
     wanted = labels.codes >= 0
     if _checks.choice("patients", patients, ("all", "fused", "unfused")) != "all":
         p_fused = fusion_probabilities(mdata, key)

@@ -12,6 +12,7 @@ from mudata import MuData
 from .. import _checks
 from .._store import fit_of
 from ._axes import SMALL, axes, plain, stack, styled
+from ._palette import subtypes
 
 _PANEL, _GAP = 0.75, 0.3
 _MAX_POINTS = 4000
@@ -47,7 +48,7 @@ def trace(
     InputError
         If there is no fit, or it has no such quantity.
     """
-    traces = fit_of(mdata, key)["draws"]["trace"]
+    traces = fit_of(mdata, subtypes(mdata, key)[0])["draws"]["trace"]
     names = _checks.choices("quantities", list(traces) if quantities is None else quantities, list(traces))
 
     ax = axes(ax, (6.4, _PANEL * len(names) + _GAP * (len(names) - 1)))

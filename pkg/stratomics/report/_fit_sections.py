@@ -28,7 +28,9 @@ def subtypes(mdata: MuData, key: str) -> Section:
         blocks.append(Figure([picture(pl.subgroups, mdata, "Subgroup profiles", key=key)], caption))
     if len(fit["params"].get("views", [])):
         ranking = (
-            "how surely the model selects them" if fit["model"] == "psdf" else "how well they separate them"
+            "how surely the model selects them"
+            if fit["model"] == "psdf"
+            else "how well they tell subtypes apart"
         )
         caption = f"The discretised data. Columns are patients, by subtype; rows are features, by {ranking}."
         blocks.append(Figure([picture(pl.heatmap, mdata, "Heatmap of the views", key=key)], caption))

@@ -112,7 +112,7 @@ def _page(mdata: MuData, key: str, title: str | None, omissions: list[str]) -> s
 
 
 def _patients(mdata: MuData, key: str) -> dict[str, Any]:
-    """The patient table as data, which the page lays out a screenful at a time. No clinical column is in it."""
+    """The patient table as data, for the page to lay out a screenful at a time; no clinical column."""
     suffixes = {"": "Subtype", "_fine": "Fine subtype", "_confidence": "Confidence", "_p_fused": "P(fused)"}
     columns = {"Patient": mdata.obs_names.to_series()}
     columns |= {header: mdata.obs[key + end] for end, header in suffixes.items() if key + end in mdata.obs}
