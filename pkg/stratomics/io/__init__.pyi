@@ -1,0 +1,15 @@
+from ._cbioportal import read_cbioportal as read_cbioportal
+from ._clinical import read_clinical as read_clinical
+from ._cohort import read_cohort as read_cohort
+from ._container import make_cohort as make_cohort
+from ._gene_lists import read_gene_sets as read_gene_sets
+from ._gene_lists import read_network as read_network
+from ._levels import as_levels as as_levels
+from ._levels import clean_levels as clean_levels
+from ._maf import read_maf as read_maf
+from ._seg import read_seg as read_seg
+from ._sources import read_matrix as read_matrix
+from ._survival import parse_survival as parse_survival
+from ._write import replacing as replacing
+from ._write import write as write
+from ._write import write_table as write_table

@@ -1,0 +1,181 @@
+"""A table of numbers or calls, before it is known which way round it lies."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError
+from .._log import examples, log
+from ._cells import MISSING, fold, is_number_like, squash
+from ._genome import CHROMOSOME_COLUMNS, END_COLUMNS, START_COLUMNS, SYMBOL_COLUMNS
+from ._tables import FileTable, Table, as_text
+
+POSITION_COLUMNS = {*CHROMOSOME_COLUMNS, *START_COLUMNS, *END_COLUMNS, "position", "pos", "strand"}
+ENTREZ_COLUMNS = ("entrezgeneid", "entrezid", "entrez", "locusid", "geneid")
+ANNOTATION_COLUMNS = {
+    *POSITION_COLUMNS,
+    *SYMBOL_COLUMNS,
+    *ENTREZ_COLUMNS,
+    *("cytoband", "band", "arm", "length", "genelength", "width", "name", "description", "biotype"),
+    *("genetype", "ensemblid", "ensemblgeneid", "probe", "probeid", "note", "notes", "comment", "comments"),
+}
+_CALL_WORDS = {
+    **dict.fromkeys(["deepdeletion", "homozygousdeletion", "homdel", "doubleloss"], -2.0),
+    **dict.fromkeys(["loss", "del", "deletion", "shallowdeletion", "hemizygousdeletion", "hetloss"], -1.0),
+    **dict.fromkeys(["diploid", "neutral", "neut", "normal", "nochange"], 0.0),
+    **dict.fromkeys(["gain"], 1.0),
+    **dict.fromkeys(["amp", "amplification", "amplified"], 2.0),
+}
+_BINARY_WORDS = {
+    **dict.fromkeys(["false", "no", "wt", "wildtype"], 0.0),
+    **dict.fromkeys(["true", "yes", "mut", "mutant", "mutated"], 1.0),
+}
+_WORDS = _CALL_WORDS | _BINARY_WORDS | {"notcalled": np.nan}
+# Firehose's second header row, and the totals that HTSeq and STAR put among the genes.
+_NOT_DATA = re.compile(
+    r"gene_id|Composite Element REF|__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
+
+
+@dataclass
+class Grid:
+    """The values of a table as it is written, with the names of its rows and columns."""
+
+    label: str
+    values: np.ndarray
+    rows: pd.DataFrame
+    """Indexed by the rows' names, with the table's annotation columns."""
+    columns: pd.Index
+    corner: str = ""
+    kind: str | None = None
+
+
+def _is_text(table: Table, at: int) -> bool:
+    cells = [row[at] for row in table.rows if not _NOT_DATA.fullmatch(row[0])]
+    present = [cell for cell in cells if fold(cell) not in MISSING]
+    n_words = sum(
+        table.style.parse(cell) is None and not is_number_like(cell) and squash(cell) not in _WORDS
+        for cell in present
+    )
+    return 2 * n_words > len(present)
+
+
+def _annotation_columns(table: Table) -> list[int]:
+    """The first column, the columns of text that follow it, and those named as annotations are."""
+    named = {at for at, name in enumerate(table.header) if squash(name) in ANNOTATION_COLUMNS}
+    n_leading = 1
+    while n_leading < len(table.header) and (n_leading in named or _is_text(table, n_leading)):
+        n_leading += 1
+    return sorted(named | set(range(n_leading)))
+
+
+def _name_column(table: Table, annotations: list[int]) -> int | None:
+    """The column that names the rows: not a row number and not a position."""
+    candidates = [at for at in annotations if squash(table.header[at]) not in POSITION_COLUMNS]
+    numbers = [row[0] for row in table.rows]
+    is_counter = any(numbers == [str(at + first) for at in range(len(numbers))] for first in (0, 1))
+    if is_counter and not table.header[0] and len(candidates) > 1:
+        return candidates[1]
+    return candidates[0] if candidates else None
+
+
+def _numbers(table: Table, block: pd.DataFrame, names: np.ndarray, words: set[str]) -> np.ndarray:
+    """A block's values. The words that stand for values are added to `words`."""
+    is_text = np.array([dtype.kind not in "fiub" for dtype in block.dtypes])
+    with np.errstate(over="ignore"):
+        if not is_text.any():
+            return block.to_numpy(dtype=np.float32, na_value=np.nan)
+        values = np.empty(block.shape, dtype=np.float32)
+        values[:, ~is_text] = block.loc[:, ~is_text].to_numpy(dtype=np.float32, na_value=np.nan)
+        codes, cells = pd.factorize(block.loc[:, is_text].to_numpy(dtype=object).ravel())
+        numbers, unread = table.style.numbers(pd.Series(cells, dtype=object))
+        words.update(squash(cell) for cell in cells[np.isnan(numbers)])
+        for at in np.flatnonzero(unread):
+            if squash(cells[at]) not in _WORDS:
+                row, column = divmod(int((codes == at).argmax()), int(is_text.sum()))
+                place = f"row {names[row]!r}, column {table.header[block.columns[is_text][column]]!r}"
+                raise table.not_a_number(cells[at], place)
+            numbers[at] = _WORDS[squash(cells[at])]
+        values[:, is_text] = np.append(numbers, np.nan)[codes].reshape(len(block), -1)
+    return values
+
+
+def _kind_of_words(words: set[str], values: np.ndarray, label: str) -> str | None:
+    if words.isdisjoint(_CALL_WORDS):
+        return None
+    if "none" in words and not (values == 0).any():
+        raise InputError(f"{label}: 'none' may mean no change or not called; write 'Diploid' or 'NA'.")
+    return "calls"
+
+
+def _check_header(table: Table, columns: list[int]) -> None:
+    names = [table.header[at] for at in columns]
+    if not names:
+        found = f"its columns are {examples(table.header, 5)}"
+        raise InputError(f"{table.label} is not a matrix: it has no column of numbers or calls; {found}.")
+    is_data = all(is_number_like(name) or fold(name) in MISSING for name in names) and (
+        len(set(names)) < len(names) or any(re.match(r"-|0$|\d*[.,]\d{2}", name) for name in names)
+    )
+    if is_data and isinstance(table, FileTable):
+        raise InputError(f"{table.label} has no header: its first row holds values ({examples(names)}).")
+
+
+def read_grid(table: Table) -> Grid:
+    """Read a table's values as float32, block by block, so that it is never held as text or as float64."""
+    annotations = _annotation_columns(table)
+    columns = sorted(set(range(len(table.header))) - set(annotations))
+    _check_header(table, columns)
+    name_column = _name_column(table, annotations)
+
+    buffer, texts, words = bytearray(), [], set[str]()
+    for block in table.blocks(annotations):
+        text = {at: as_text(block[at]) for at in annotations}
+        is_data = np.array([_NOT_DATA.fullmatch(name) is None for name in text[0]], dtype=bool)
+        cells = block.drop(columns=annotations)
+        names = text[name_column or 0][is_data]
+        values = _numbers(table, cells if is_data.all() else cells[is_data], names, words)
+        buffer += np.ascontiguousarray(values).data
+        texts.append(pd.DataFrame(text, dtype=object)[is_data])
+    values = np.frombuffer(buffer, dtype=np.float32).reshape(-1, len(columns))
+
+    rows = pd.concat(texts)
+    names = np.full(len(rows), "", dtype=object) if name_column is None else rows.pop(name_column).to_numpy()
+    rows = rows[[at for at in rows if table.header[at]]].rename(columns=table.header.__getitem__)
+    rows = rows.loc[:, ~rows.columns.duplicated()].set_axis(pd.Index(names, dtype=object))
+    unexpected = [name for name in rows if squash(name) not in ANNOTATION_COLUMNS]
+    if unexpected:
+        log.info(f"{table.label}: columns of text are kept as annotations: {examples(unexpected, 6)}.")
+
+    header = pd.Index([table.header[at] for at in columns], dtype=object)
+    unnamed = header == ""
+    if unnamed.any():
+        filled = np.flatnonzero(unnamed)[~np.isnan(values[:, unnamed]).all(axis=0)]
+        if len(filled):
+            raise InputError(f"{table.label}: column {columns[filled[0]] + 1} has values but no name.")
+        values, header = values[:, ~unnamed], header[~unnamed]
+    corner = table.header[name_column or 0]
+    return Grid(table.label, values, rows, header, corner, _kind_of_words(words, values, table.label))
+
+
+def read_long(table: Table) -> Grid | None:
+    """A table with a row for each feature and sample, as in cBioPortal's DISCRETE_LONG; None if it is not."""
+    feature = table.find(*SYMBOL_COLUMNS, "feature")
+    sample = table.find("sampleid", "sample", "patientid", "patient")
+    value = table.find("value")
+    if feature is None or sample is None or value is None:
+        return None
+    entrez = table.find(*ENTREZ_COLUMNS)
+    text = {"feature": feature, "sample": sample, "entrez": feature if entrez is None else entrez}
+    cells = table.read(text, {"value": value})
+    cells["feature"] = cells["feature"].where(cells["feature"] != "", cells.pop("entrez"))
+    cells = cells.drop_duplicates()
+    twice = cells[cells.duplicated(["feature", "sample"])]
+    if len(twice):
+        first = twice.iloc[0]
+        raise InputError(f"{table.label} gives {first['feature']!r} two values in {first['sample']!r}.")
+    (rows, features), (columns, samples) = (pd.factorize(cells[name]) for name in ("feature", "sample"))
+    values = np.full((len(features), len(samples)), np.nan, dtype=np.float32)
+    values[rows, columns] = cells["value"]
+    return Grid(table.label, values, pd.DataFrame(index=features), samples, "gene")

@@ -1,0 +1,142 @@
+"""Write results so that a failure never damages the file that was there."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import mudata
+import pandas as pd
+from mudata import MuData
+
+from .._errors import InputError
+from ._container import in_order_of, separate_views
+from ._files import FilePath, as_path, first_line
+from ._storable import storable, storable_key, storable_view
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Give a temporary path beside `path`, which takes its place once the block has succeeded.
+
+    Parameters
+    ----------
+    path
+        The file to make or replace. Missing folders are made. A replaced file keeps its permissions.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written, as on a full disk.
+    """
+    target = as_path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial.{target.name[-100:]}")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is a folder or a device, not a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+        if target.exists():
+            # Before any data go in, so that a private file is never readable through its draft.
+            shutil.copymode(target, draft)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else first_line(error)
+        raise InputError(f"Cannot write {path}: {cause}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _storable_cohort(mdata: MuData) -> MuData:
+    views = {storable_key(name): storable_view(view) for name, view in mdata.mod.items()}
+    obs = storable(mdata.obs)
+    for name, view in views.items():
+        if not (view.obs_names.is_unique and view.obs_names.isin(obs.index).all()):
+            raise InputError(f"View {name!r} has patients that repeat or that the cohort does not list.")
+    stored = in_order_of(obs, views, uns=storable(mdata.uns))
+    if stored.n_obs != len(obs):
+        raise InputError("The cohort lists patients who are in no view; call mdata.update().")
+    fields = ["obsm", "obsp"]
+    if stored.var_names.equals(mdata.var_names):
+        stored.var = storable(mdata.var)
+        fields += ["varm", "varp"]
+    for field in fields:
+        for key, value in storable(getattr(mdata, field)).items():
+            getattr(stored, field)[key] = value
+    return stored
+
+
+def write(mdata: MuData, path: FilePath) -> None:
+    """Save a cohort, with every fit and answer in it, as an .h5mu file.
+
+    The file is written beside `path` and renamed when it is complete. `mdata` is not changed. Dates and
+    columns of mixed types are stored as text. A "/" in a column name or key is stored as "%2F", which
+    `read_cohort` turns back.
+
+    Parameters
+    ----------
+    mdata
+        The cohort.
+    path
+        The file to make or replace.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written, or the cohort holds an object that HDF5 cannot store.
+    """
+    if not isinstance(mdata, MuData):
+        raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")
+    with separate_views():
+        stored = _storable_cohort(mdata)
+        with replacing(path) as draft:
+            try:
+                mudata.write_h5mu(draft, stored)
+            except OSError:
+                raise
+            except Exception as error:
+                place = " ".join(getattr(error, "__notes__", []))
+                raise InputError(f"Cannot write {path}: {first_line(error)}. {place}".strip()) from error
+
+
+def _as_text(cell: Any) -> Any:
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool = True) -> None:
+    """Save a table as tab-separated text that is safe to open in a spreadsheet.
+
+    Text that starts with ``=``, ``+``, ``-`` or ``@`` gets a leading apostrophe, so that it is never run as
+    a formula. Numbers are left alone, and missing values are written as ``NA``.
+
+    Parameters
+    ----------
+    frame
+        The table.
+    path
+        The file to make or replace; compressed if it ends in ``.gz``.
+    index
+        Whether to write the row names as the first column.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written.
+    """
+    table = frame.reset_index(allow_duplicates=True) if index else frame.copy()
+    for at, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            table.isetitem(at, table.iloc[:, at].astype(object).map(_as_text))
+    header = [_as_text(str(name)) for name in table.columns]
+    with replacing(path) as draft:
+        table.to_csv(draft, sep="\t", index=False, header=header, na_rep="NA", lineterminator="\n")
