@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from stratomics.stats.subgraph import _search, best_subgraph
+
+
+def brute_force(adjacent, scores):
+    """Try every subset, each as the bits of a number."""
+    n = len(scores)
+    subsets, neighbours = np.arange(1, 2**n), adjacent @ (1 << np.arange(n))
+    reached, before = subsets & -subsets, 0
+    while (reached != before).any():
+        before = reached
+        for node in range(n):
+            reached = reached | ((reached >> node & 1) * neighbours[node] & subsets)
+    connected = subsets[reached == subsets]
+    return max(((connected[:, None] >> np.arange(n) & 1) @ scores).max(), 0)
+
+
+def hard_graph(seed, n=14):
+    """No two prizes touch, so that every choice is among connectors."""
+    rng = np.random.default_rng(seed)
+    prized = np.arange(n) < n * 0.45
+    chance = np.where(prized[:, None] & prized, 0, np.where(prized[:, None] | prized, 5, 1.5) / n)
+    adjacent = np.triu(rng.random((n, n)) < chance, 1)
+    return adjacent | adjacent.T, np.where(prized, rng.uniform(1, 3, n), -rng.uniform(1.5, 3, n))
+
+
+def check(adjacent, scores, **limits):
+    links = sparse.csr_array(adjacent.astype(float))
+    best = best_subgraph(links, scores, **limits)
+    assert best.score == pytest.approx(scores[best.nodes].sum())
+    assert csgraph.connected_components(links[best.nodes][:, best.nodes])[0] == min(len(best.nodes), 1)
+    return best
+
+
+def test_optimal_on_hard_small_graphs(monkeypatch):
+    programs, solve = [], _search._cut_and_solve
+    monkeypatch.setattr(_search, "_cut_and_solve", lambda *given: programs.append(1) or solve(*given))
+    for seed in range(300):
+        graph = hard_graph(seed)
+        best = check(*graph)
+        assert best.upper_bound == best.score == pytest.approx(brute_force(*graph)), seed
+    assert len(programs) >= 10, "these graphs no longer reach the integer program"
+
+
+@given(
+    st.lists(st.integers(-4, 4), min_size=1, max_size=10),
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=25),
+    st.sampled_from([1e-9, 1, 1e9]),
+)
+def test_optimal_with_ties_zeros_loops_and_islands(scores, edges, unit):
+    scores = np.array(scores) * float(unit)
+    adjacent = np.zeros((len(scores), len(scores)), dtype=bool)
+    for ends in edges:
+        one, other = np.array(ends) % len(scores)
+        adjacent[one, other] = adjacent[other, one] = True
+    assert check(adjacent, scores).score == pytest.approx(brute_force(adjacent, scores), abs=1e-6 * unit)
+
+
+def test_a_search_cut_short_brackets_the_optimum():
+    n_short = 0
+    for seed in range(100):
+        graph = hard_graph(seed)
+        best, optimum = check(*graph, effort=0, max_roots=1), brute_force(*graph)
+        assert best.score - 1e-9 <= optimum <= best.upper_bound + 1e-9
+        n_short += best.score < optimum - 1e-9
+    assert n_short > 0
