@@ -151,7 +151,7 @@ class MixedFactor(_Sampler):
 
     n_subgroups: int
     n_topics: int
-    priors: tuple[float, float, float, float]
+    priors: tuple[float, ...]
     quantities = ("log_likelihood", "largest_weight")
 
     def _n_plain(self, fold: Fold) -> int:
