@@ -18,7 +18,7 @@ LABEL = 7
 _LINE_HEIGHT = 1.25 * LABEL / 72
 _PADDING = 0.1
 _MAX_WIDTH = 6.6
-_SPARSENESS = 3.0
+_ROOM_A_NODE = 0.45  # square inches beyond its label, for the edges
 
 
 def chosen_group(subtype: str | int | None, groups: Sequence[object], filled: Sequence[object]) -> str:
@@ -61,7 +61,7 @@ def draw_graph(
     ax = axes(ax, (size[0], size[1]))
     ax.set(xlim=(low[0], low[0] + size[0]), ylim=(low[1], low[1] + size[1]))
     ax.set_axis_off()
-    ax.add_collection(LineCollection(list(nodes[pairs]), colors="#bbbbbb", linewidths=widths, zorder=1))
+    ax.add_collection(LineCollection(list(nodes[pairs]), colors="#c6c6c6", linewidths=widths, zorder=1))
     backing = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for label, (x, y), radius in zip(labels, nodes, radii, strict=True):
         ax.text(x, y - radius - 0.02, label, ha="center", va="top", size=LABEL, color=INK, bbox=backing)
@@ -82,7 +82,7 @@ def _stress_layout(n_nodes: int, pairs: np.ndarray) -> np.ndarray:
 
 def _separated(layout: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """The layout in inches, with overlapping boxes pushed apart. It grows taller until all fit."""
-    area = _SPARSENESS * boxes.prod(axis=1).sum()
+    area = (1.2 * boxes.prod(axis=1) + _ROOM_A_NODE).sum()
     width = min(_MAX_WIDTH, max(np.sqrt(1.4 * area), boxes[:, 0].max()))
     # Nodes with the same neighbours can coincide, and then have no direction in which to part.
     layout = layout + np.random.default_rng(0).normal(0, 1e-3, layout.shape)

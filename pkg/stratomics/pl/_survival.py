@@ -19,7 +19,7 @@ from ._palette import MUTED, group_colors, grouping
 _CURVES, _ROW, _GAP = 2.8, 0.17, 0.7
 _MAX_STEPS = 1000
 _MAX_CENSOR_MARKS = 500
-_MAX_BANDS = 4
+_MAX_BANDS = 3
 
 
 @styled
@@ -38,7 +38,7 @@ def survival(
     groupby
         The grouping that was tested: by default the fit's subtypes; "psdf_fused" for fused patients.
     intervals
-        Whether to shade the 95% intervals; by default, for up to four groups.
+        Whether to shade the 95% intervals; by default, for up to three groups.
     ax
         Where to draw; by default in a new figure.
 
@@ -58,7 +58,11 @@ def survival(
     # From every label, so that a group without survival data does not shift the others' colours.
     colors = group_colors(dict.fromkeys([*labels.categories, *curves]))
     end = float(table["time"].max()) or 1.0
-    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end))
+    ticks = np.asarray(
+        MaxNLocator(9 if answer["test"]["n_patients"] < 10_000 else 6, steps=[1, 2, 5, 10]).tick_values(
+            0, end
+        )
+    )
     ticks = ticks[(ticks >= 0) & (ticks <= end)]
 
     heights = [_CURVES, _ROW * len(curves)]
@@ -73,7 +77,7 @@ def survival(
     side_legend(top, entries, "Subtype" if "model" in mdata.uns[groupby] else groupby)
     _numbers_at_risk(bottom, curves, ticks, colors)
     for panel in (top, bottom):
-        panel.set_xlim(-0.045 * end, 1.03 * end)
+        panel.set_xlim(-0.05 * end, 1.03 * end)
     return ax
 
 

@@ -1,6 +1,6 @@
 """The sections about what the subtypes mean: survival, clinical columns, markers, modules and pathways."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -115,10 +115,8 @@ def modules(mdata: MuData, key: str) -> Section:
         headers = {"group": "Subtype", "n_genes": "Genes", "n_edges": "Interactions", "score": "Score"}
         frame = headed(found, **headers, fdr="False discovery rate", optimal="Proven best")
         blocks.append(table("", frame, colors=pl.palette(mdata, key)))
-        caption = "The connected genes with the most evidence of differing in this subtype."
-        for group in found.loc[found["n_genes"] > 0, "group"].head(_MAX_GRAPHS):
-            image = picture(pl.network, mdata, f"Module of subtype {group}", groupby=key, subtype=group)
-            blocks.append(Figure([image], caption))
+        caption = "For each subtype, the connected genes with the most evidence of differing from the rest."
+        blocks += _graphs(pl.network, mdata, key, found.loc[found["n_genes"] > 0, "group"], caption)
     return Section("modules", "Network modules", blocks)
 
 
@@ -141,7 +139,19 @@ def pathways(mdata: MuData, key: str) -> Section:
             frame = headed(best, **headers, fold="Fold", p_adjusted="Adjusted p")
             caption = f"The best {_SETS_NAMED} sets of each"
             blocks.append(table(caption, frame, formats=_P_FORMATS, colors=pl.palette(mdata, key)))
-        for group in sets.loc[sets["in_map"].to_numpy(bool), "group"].unique()[:_MAX_GRAPHS]:
-            image = picture(pl.enrichment, mdata, f"Enrichment map of {group}", groupby=key, subtype=group)
-            blocks.append(Figure([image], "Enriched sets, joined where they share many genes."))
+        mapped = sets.loc[sets["in_map"].to_numpy(bool), "group"]
+        caption = "Enriched sets, joined where they share many genes, for each subtype that has several."
+        blocks += _graphs(pl.enrichment, mdata, key, mapped[mapped.duplicated()].drop_duplicates(), caption)
     return Section("pathways", "Pathways", blocks)
+
+
+def _graphs(
+    plot: Callable[..., Any], mdata: MuData, key: str, groups: pd.Series, caption: str
+) -> list[Figure]:
+    pictures = [
+        picture(plot, mdata, f"Graph of subtype {group}", groupby=key, subtype=group)
+        for group in groups.head(_MAX_GRAPHS)
+    ]
+    if len(groups) > _MAX_GRAPHS:
+        caption += f" The first {_MAX_GRAPHS} are shown; pl.{plot.__name__} draws any other."
+    return [Figure(pictures, caption)] if pictures else []
