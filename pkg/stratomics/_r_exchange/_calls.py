@@ -1,0 +1,151 @@
+"""Calls a public function for R, and hands back its answer, its log and its errors as data."""
+
+import inspect
+import logging
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from mudata import MuData
+
+import stratomics
+
+from .. import _store, io
+from .._errors import InputError
+from .._log import log
+from ._from_r import from_r
+from ._to_r import Node, to_r
+
+Relay = Callable[[str], bool]
+_MODULES = ("io", "pp", "tl", "pl", "datasets", "report")
+
+
+class _Notes(logging.Handler):
+    """Shows each line at once if R can take it, and keeps the rest for the end of the call."""
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self.relay = relay
+        self.r_thread = threading.get_ident()
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            self.warnings.append(text)
+        elif self.notes or record.thread != self.r_thread or not self.relay(text):
+            self.notes.append(text)
+
+
+@contextmanager
+def _logging_to(notes: _Notes, verbose: bool) -> Iterator[None]:
+    before = log.handlers, log.propagate, log.level
+    log.handlers, log.propagate = [notes], False
+    log.setLevel(logging.INFO if verbose else logging.WARNING)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            yield
+    finally:
+        log.handlers, log.propagate = before[:2]
+        log.setLevel(before[2])
+    # Libraries' notices of future changes speak to programmers, and an R user can do nothing about them.
+    for_programmers = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
+    notes.warnings += [str(item.message) for item in caught if not issubclass(item.category, for_programmers)]
+
+
+def _function(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = attrgetter(name)(stratomics)
+    return function
+
+
+def call(steps: list[str], arguments: list[Node], in_place: bool, relay: Relay, verbose: bool) -> Node:
+    """Run the functions named in `steps`, such as "tl.psdf", each with its own arguments.
+
+    The first argument of the first step is the subject of them all, so a cohort crosses only once.
+    The reply holds that subject if `in_place`, and otherwise the last answer; or else an `error`.
+    """
+    notes = _Notes(relay)
+    reply: Node = {}
+    try:
+        with _logging_to(notes, verbose):
+            subject: list[Any] = []
+            for name, node in zip(steps, arguments, strict=True):
+                given = from_r(node)
+                subject = [given.pop("x")] if "x" in given else subject
+                fits = _fits(subject)
+                answer = _call(_function(name), subject, given)
+            reply["value"] = to_r(subject[0] if in_place else answer)
+            reply["fitted"] = [key for key, fit in _fits(subject).items() if fit is not fits.get(key)]
+    except KeyboardInterrupt:
+        reply["interrupted"] = True
+    except (InputError, OSError) as error:
+        reply |= {"error": str(error), "input": True}
+    except Exception as error:
+        reply |= {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+    return reply | {"notes": notes.notes, "warnings": notes.warnings}
+
+
+def _call(function: Callable[..., Any], subject: list[Any], given: dict[str, Any]) -> Any:
+    try:
+        inspect.signature(function).bind(*subject, **given)
+    except TypeError as error:
+        raise InputError(f"{str(error).replace('keyword-only ', '').capitalize()}.") from error
+    return function(*subject, **given)
+
+
+def _fits(subject: list[Any]) -> dict[str, Any]:
+    cohorts = [item for item in subject if isinstance(item, MuData)]
+    return {key: mdata.uns[key] for mdata in cohorts for key in _store.fit_keys(mdata)}
+
+
+def public_functions() -> list[str]:
+    """The functions that the R package must wrap."""
+    names = [f"{module}.{name}" for module in _MODULES for name in getattr(stratomics, module).__all__]
+    return [name for name in names if callable(_function(name))]
+
+
+def signature(name: str) -> dict[str, Any]:
+    """A function's parameters and their defaults. A required one has the default "required"."""
+    return {
+        parameter.name: "required" if parameter.default is parameter.empty else parameter.default
+        for parameter in inspect.signature(_function(name)).parameters.values()
+    }
+
+
+def unchanged(value: Any) -> Any:
+    """What R sent, to time and test the crossing."""
+    return value
+
+
+def subset(mdata: MuData, patients: str | list[str]) -> MuData:
+    """The named patients of a cohort that holds no fit."""
+    if _store.fit_keys(mdata):
+        raise InputError("A fit describes all of its patients; take the subset before fitting.")
+    ids = [patients] if isinstance(patients, str) else patients
+    views = {name: view[view.obs_names.isin(ids)].copy() for name, view in mdata.mod.items()}
+    return io.make_cohort(views, mdata.obs.loc[ids])
+
+
+def draw(mdata: MuData, plot: str, path: str, pixels: list[int] | None = None, **options: Any) -> None:
+    """Save a plot, cropped to its contents; with `pixels`, at the resolution that fills that area."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    from ..pl._axes import FreeAxes
+
+    figure = Figure()
+    formats = FigureCanvasAgg(figure).get_supported_filetypes()
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in formats:
+        raise InputError(f"file must end in a picture format such as .pdf, .svg or .png, not {path!r}.")
+    _function(plot)(mdata, ax=figure.add_axes((0, 0, 1, 1), axes_class=FreeAxes), **options)
+    box = figure.get_tightbbox().padded(0.1)
+    dpi = 300 if pixels is None else min(pixels[0] / box.width, pixels[1] / box.height)
+    with io.replacing(path) as temporary:
+        figure.savefig(temporary, format=suffix, dpi=dpi, bbox_inches=box, facecolor="white")

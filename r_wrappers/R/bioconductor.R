@@ -1,0 +1,76 @@
+#' Hand a fit to other packages
+#'
+#' `add_subtypes()` puts the subtypes into your own object, matched by id. `as_multiassay()` makes a new
+#' `MultiAssayExperiment` of the whole cohort. `coda::as.mcmc.list()` gives the chains' traces.
+#'
+#' @param object A `MultiAssayExperiment`, `SummarizedExperiment`, `ExpressionSet`, `cghCall`, or data frame with
+#'   ids as row names.
+#' @param x A fit.
+#' @inheritParams subtypes
+#' @param ... Ignored.
+#' @return `add_subtypes()` returns `object` with the fit's columns (`psdf`, `psdf_confidence`, ...) in its
+#'   `colData` or `pData`, and `NA` for samples that were not fitted.
+#' @examples
+#' cohort <- tcga_acc()
+#' fit <- psdf(cohort, seed = 1)
+#' head(add_subtypes(cohort$obs["age"], fit))
+#' if (requireNamespace("coda")) coda::effectiveSize(coda::as.mcmc.list(fit))
+#' @export
+add_subtypes <- function(object, x, key = NULL) {
+  key <- find_key(x, key)
+  columns <- intersect(paste0(key, c("", "_confidence", "_p_fused", "_fused", "_fine", "_broad")), names(x$obs))
+  is_multiassay <- methods::is(object, "MultiAssayExperiment")
+  ids <- if (is_multiassay) {
+    rownames(SummarizedExperiment::colData(object))
+  } else if (is.data.frame(object)) {
+    row.names(object)
+  } else if (isS4(object)) {
+    colnames(object)
+  } else {
+    refuse("object must be a Bioconductor container or a data frame.")
+  }
+  rows <- patient_rows(x, ids)
+  if (all(is.na(rows))) refuse("None of the object's ids (", toString(ids, width = 50), ") is in the fit.")
+  if (is_multiassay) {
+    SummarizedExperiment::colData(object)[columns] <- lapply(x$obs[columns], `[`, rows)
+  } else {
+    for (name in columns) object[[name]] <- x$obs[[name]][rows]
+  }
+  object
+}
+
+# An id is a patient's, or that of a sample which stood for a patient in some view.
+patient_rows <- function(x, ids) {
+  patients <- row.names(x$obs)
+  rows <- match(ids, patients)
+  for (view in x$views) {
+    owners <- row.names(view$obs)[match(ids, view$obs[["sample"]])]
+    rows[is.na(rows)] <- match(owners, patients)[is.na(rows)]
+  }
+  rows
+}
+
+#' @rdname add_subtypes
+#' @export
+as_multiassay <- function(x) {
+  x <- as_cohort(x)
+  experiments <- lapply(x$views, function(view) {
+    SummarizedExperiment::SummarizedExperiment(
+      Filter(Negate(is.null), c(list(X = view$X), view$layers)),
+      rowData = S4Vectors::DataFrame(view$var, check.names = FALSE),
+      colData = S4Vectors::DataFrame(view$obs, check.names = FALSE),
+      metadata = list(stratomics = view$uns[intersect(c("kind", "build"), names(view$uns))])
+    )
+  })
+  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(x$obs, check.names = FALSE))
+}
+
+#' @rdname add_subtypes
+#' @exportS3Method coda::as.mcmc.list
+as.mcmc.list.stratomics <- function(x, key = NULL, ...) { # nolint: object_name_linter.
+  traces <- finding(x, "draws", find_key(x, key))$trace
+  chains <- lapply(seq_len(nrow(traces[[1]])), function(chain) {
+    coda::mcmc(do.call(cbind, lapply(traces, function(trace) trace[chain, ])))
+  })
+  coda::mcmc.list(chains)
+}

@@ -1,0 +1,75 @@
+#' Print and summarise
+#'
+#' @param x,object A cohort or a fit.
+#' @inheritParams subtypes
+#' @param ... Ignored.
+#' @return `summary()` returns a list with the fit's `model`, a data frame of its `subtypes`, the `levels` of its
+#'   hierarchy, and its `diagnostics`.
+#' @examples
+#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit
+#' summary(fit)$subtypes
+#' @export
+summary.stratomics <- function(object, key = NULL, ...) {
+  if (is.null(key) && !length(fit_keys(object))) {
+    return(object)
+  }
+  key <- find_key(object, key)
+  fit <- object$uns[[key]]
+  patients <- as.data.frame(object, key = key)
+  sizes <- data.frame(subtype = levels(patients$subtype), patients = as.vector(table(patients$subtype)))
+  for (name in c("confidence", "p_fused")) {
+    values <- object$obs[[paste(key, name, sep = "_")]]
+    if (!is.null(values)) sizes[[name]] <- as.vector(tapply(values, patients$subtype, mean, na.rm = TRUE))
+  }
+  structure(
+    list(key = key, model = fit$model, subtypes = sizes, levels = fit[["levels"]], diagnostics = fit$diagnostics),
+    class = "summary.stratomics"
+  )
+}
+
+#' @export
+print.summary.stratomics <- function(x, ...) {
+  writeLines(sprintf("%s: %d subtypes in %d patients", x$model, nrow(x$subtypes), sum(x$subtypes$patients)))
+  print(x$subtypes, digits = 2, row.names = FALSE)
+  if (!is.null(x$levels)) {
+    writeLines("\nLevels of the hierarchy, by number of subtypes:")
+    print(x$levels, digits = 2)
+  }
+  chains <- x$diagnostics
+  writeLines(sprintf(
+    "\n%d chains of %d sweeps, with agreement %.2f%s", chains$n_chains, chains$n_sweeps, chains$chain_agreement,
+    if (chains$converged) "." else ": they have not converged; raise n_chains or n_sweeps."
+  ))
+  invisible(x)
+}
+
+#' @rdname summary.stratomics
+#' @export
+print.stratomics <- function(x, ...) {
+  writeLines(c(
+    sprintf("A stratomics cohort of %d patients", nrow(x$obs)),
+    sprintf("  %s %s", format(paste0(names(x$views), ":")), vapply(x$views, describe_view, "")),
+    if (ncol(x$obs)) paste("  obs:", toString(names(x$obs), width = 90))
+  ))
+  for (key in fit_keys(x)) {
+    sizes <- table(x$obs[[key]])
+    writeLines(sprintf("Fit \"%s\": %d subtypes, of sizes %s", key, length(sizes), toString(sizes, width = 60)))
+  }
+  invisible(x)
+}
+
+#' @export
+print.stratomics_view <- function(x, ...) {
+  writeLines(paste("A stratomics view:", describe_view(x)))
+  invisible(x)
+}
+
+describe_view <- function(view) {
+  notes <- c(
+    view$uns[["kind"]],
+    if (!is.null(view$layers[["calls"]])) "discretised",
+    if (!is.null(view$var[["selected"]])) paste(sum(view$var[["selected"]]), "selected")
+  )
+  toString(c(sprintf("%d features x %d patients", nrow(view$var), nrow(view$obs)), notes))
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(stratomics)
+
+test_check("stratomics")

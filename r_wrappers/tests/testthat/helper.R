@@ -1,0 +1,34 @@
+options(stratomics.verbose = FALSE)
+
+delayedAssign("acc", tcga_acc())
+delayedAssign("acc_fit", psdf(acc, seed = 1))
+delayedAssign("mini_acc", get(utils::data("miniACC", package = "MultiAssayExperiment", envir = environment())))
+
+crossed <- function(x) forward("_r_exchange.unchanged", list(x = x))
+
+run_in_python <- function(code, ...) {
+  processx::run(reticulate::py_config()$python, c("-c", paste(code, collapse = "\n"), ...))$stdout
+}
+
+rscript <- file.path(R.home("bin"), "Rscript")
+
+# R CMD check names a start-up file that a new process could not find.
+r_environment <- function(...) c("current", R_TESTS = "", R_LIBS = paste(.libPaths(), collapse = ":"), ...)
+
+run_in_new_r <- function(code, arguments = character(), ...) {
+  code <- paste(deparse(substitute(code)), collapse = "\n")
+  script <- withr::local_tempfile(lines = code)
+  processx::run(rscript, c(script, arguments), env = r_environment(...))$stdout
+}
+
+test_data <- function(...) {
+  folder <- Sys.getenv("STRATOMICS_TEST_DATA")
+  testthat::skip_if(folder == "", "STRATOMICS_TEST_DATA is not set")
+  file.path(folder, ...)
+}
+
+expect_drawn <- function(code) {
+  path <- withr::local_tempfile(fileext = ".png")
+  withr::with_png(path, code)
+  testthat::expect_gt(mean(png::readPNG(path)[, , 1:3] < 0.9), 0.003)
+}

@@ -1,0 +1,82 @@
+test_that("every type that Python stores comes back from R and saveRDS as it was", {
+  python_half()
+  cohorts <- reticulate::import_from_path("cohorts", test_path())
+  path <- withr::local_tempfile()
+  saveRDS(from_node(cohorts$varied()), path)
+  cohort <- readRDS(path)
+
+  expect_true(cohorts$is_varied(to_node(cohort)))
+  expect_identical(cohort$obs$text, c("NA", "\u00dcn\u00ef", NA, ""))
+  expect_identical(cohort$views$dense$X["MYC", ], c(`NA` = NA, `TCGA-A1-A0SB-01` = 3, `1A2` = 5))
+  expect_false(is.nan(cohort$obs$number[3]))
+  expect_identical(cohort$uns$record$draws[2, 1, 3], 14L)
+  expect_s4_class(cohort$views$thin$X, "dgCMatrix")
+
+  cohort$uns$record$draws[1] <- 1L
+  expect_error(cohorts$is_varied(to_node(cohort)))
+})
+
+awkward <- data.frame(
+  real = c(1.5, NA, -Inf), whole = c(NA, 2L, 3L), truth = c(TRUE, FALSE, NA), text = c("NA", NA, "b"),
+  level = factor(c("x", NA, "NA"), levels = c("x", "NA", "unused")),
+  row.names = c("TCGA-A1-A0SB-01", "1A2", "007")
+)
+
+test_that("NA of each type and awkward ids survive both crossings", {
+  expect_identical(crossed(awkward), awkward)
+  expect_identical(crossed(awkward[1, ]), awkward[1, ])
+  expect_identical(crossed(list2DF(lapply(awkward, `[`, 0)))$level, awkward$level[0])
+  expect_identical(crossed(data.frame(level = addNA(factor(c("a", NA)))))$level, factor(c("a", NA)))
+})
+
+test_that("they reach Python as missing, through a cohort and its file", {
+  calls <- matrix(c(NA, 1L, 0L, -1L, 2L, NA), 2, dimnames = list(c("NA", "1-2"), row.names(awkward)))
+  cohort <- read_cohort(list(cn = calls), samples = stats::setNames(nm = colnames(calls)))
+  expect_identical(as.matrix(cohort, "cn"), calls + 0)
+
+  cohort$obs[names(awkward)] <- awkward
+  path <- write_h5mu(cohort, withr::local_tempfile(fileext = ".h5mu"))
+  seen <- run_in_python(c(
+    "import sys, mudata", "m = mudata.read_h5mu(sys.argv[1])",
+    "print(*(m.obs[c].isna().idxmax() for c in ['real', 'whole', 'truth', 'text', 'level']), m.obs.isna().sum().sum())"
+  ), path)
+  expect_identical(trimws(seen), "1A2 TCGA-A1-A0SB-01 007 1A2 1A2 5")
+  expect_identical(lapply(read_h5mu(path)$obs[names(awkward)], as.vector), lapply(awkward, as.vector))
+})
+
+test_that("a value changed in R is never forced back into its old type", {
+  cohort <- acc
+  cohort$views$cn$X[1, 1] <- 0.1
+  cohort$obs$age <- as.character(cohort$obs$age)
+  back <- crossed(cohort)
+  expect_identical(back$views$cn$X[1, 1], 0.1)
+  expect_identical(back$obs$age, cohort$obs$age)
+})
+
+test_that("dates, Surv and list columns become plain columns", {
+  table <- data.frame(day = as.Date(c("2020-01-31", NA)), os = survival::Surv(c(5, 7), c(1, 0)))
+  table$drugs <- list(c("a", "b"), "c")
+  expect_identical(
+    crossed(table),
+    data.frame(day = c("2020-01-31", NA), os.time = c(5, 7), os.status = c(1, 0), drugs = c("a, b", "c"))
+  )
+})
+
+test_that("a fit crosses unchanged", {
+  expect_identical(crossed(acc_fit), acc_fit, ignore_attr = "latest")
+})
+
+test_that("parts that no longer fit together are refused", {
+  cohort <- acc
+  cohort$views$cn$X <- cohort$views$cn$X[1:5, ]
+  expect_error(crossed(cohort), "no longer fit together", class = "stratomics_input_error")
+  cohort <- acc
+  cohort$views$cn$X <- cohort$views$cn$X[, rev(colnames(cohort$views$cn$X))]
+  expect_error(crossed(cohort), "names of var and obs", class = "stratomics_input_error")
+  fit <- acc_fit
+  fit$obs <- fit$obs[1:10, ]
+  expect_error(crossed(fit), "no longer fit together", class = "stratomics_input_error")
+  fit$obs <- acc_fit$obs[order(acc_fit$obs$age), ]
+  expect_error(crossed(fit), "no longer fit together", class = "stratomics_input_error")
+  expect_error(subtypes(fit, 2), "no longer fit together", class = "stratomics_input_error")
+})
