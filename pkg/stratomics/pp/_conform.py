@@ -13,14 +13,13 @@ from .._errors import InputError
 from .._log import examples, log
 from .._views import cohort_rows, features_in_use, view_names
 from ._blocks import check_matrix, check_size, column_blocks
-from ._discretize import discretize_view
-from ._kinds import QUANTILE_KINDS, take_census
-from ._rules import apply_rule, choose_rule, stored_rule
-from ._scale import find_misfit, own_kind
+from ._kinds import QUANTILE_KINDS
+from ._recalibrate import MIN_TO_RECALIBRATE, recalibrated_calls
+from ._rules import apply_rule, stored_rule
+from ._scale import Misfit, find_misfit
 from ._values import value_blocks
 
 SCALES = ("check", "recalibrate", "trust")
-MIN_TO_RECALIBRATE = 30
 
 
 def conform(
@@ -40,8 +39,8 @@ def conform(
     scale
         "check" refuses a view whose values are on another scale or platform than the reference's; where
         that holds for only a few patients, their values in that view are left out, with a warning.
-        "recalibrate" cuts measurements at the new cohort's own quantiles, which takes 30 patients and
-        a mix of subtypes like the reference's, and calls copy number by the rule of its own kind.
+        "recalibrate" cuts values at the new cohort's own quantiles, which takes 30 patients and a mix
+        of subtypes like the reference's; copy number of another kind is called by that kind's rule.
         "trust" applies the stored rules unchecked.
 
     Returns
@@ -100,11 +99,13 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
     calls = view.X.copy()
     if name in new.mod and new.mod[name].n_obs:
         _copy_values(view, new, name)
-        if scale == "recalibrate":
-            calls = _recalibrated_calls(view, name)
+        n_patients = int(_patients_with_values(view).sum())
+        misfit = None if scale == "trust" else find_misfit(reference, view, name)
+        if scale == "recalibrate" and (misfit or n_patients >= MIN_TO_RECALIBRATE):
+            calls = recalibrated_calls(reference, view, name, n_patients)
         else:
-            if scale == "check":
-                _leave_out_misfits(reference, view, name)
+            if misfit:
+                _leave_out(misfit, view, name)
             cuts = np.asarray(reference.varm["cut_points"]) if rule.kind in QUANTILE_KINDS else None
             for columns, values in value_blocks(view, name):
                 part = slice(columns[0], columns[-1] + 1)
@@ -147,17 +148,13 @@ def _patients_with_values(view: AnnData) -> np.ndarray:
     return np.asarray(~np.isnan(np.fmax.reduce(view.X, axis=1)))
 
 
-def _leave_out_misfits(reference: AnnData, view: AnnData, name: str) -> None:
-    misfit = find_misfit(reference, view, name)
-    if misfit is None:
-        return
+def _leave_out(misfit: Misfit, view: AnnData, name: str) -> None:
     present = _patients_with_values(view)
     odd = misfit.patients & present
     if 2 * odd.sum() >= present.sum():
-        size = f", on {MIN_TO_RECALIBRATE} or more unselected patients" * (view.uns["kind"] in QUANTILE_KINDS)
-        remedy = f", or set scale to 'recalibrate'{size}" * (
-            view.uns["kind"] not in {"binary", "categorical"}
-        )
+        remedy = f", or scale='recalibrate' for an unselected cohort of {MIN_TO_RECALIBRATE} or more"
+        if view.uns["kind"] in {"binary", "categorical"}:
+            remedy = ""
         raise InputError(
             f"View {name!r} is not on the scale of the fit: {misfit.cause}. "
             f"Give values that were processed as the fit's were{remedy}."
@@ -167,31 +164,3 @@ def _leave_out_misfits(reference: AnnData, view: AnnData, name: str) -> None:
         f"({examples(view.obs_names[odd])}), who are not on the scale of the fit: {misfit.cause}."
     )
     view.X[odd] = np.nan
-
-
-def _recalibrated_calls(view: AnnData, name: str) -> np.ndarray:
-    rule = stored_rule(view, name)
-    census = take_census(view)
-    kind = own_kind(census, rule.kind)
-    if kind in QUANTILE_KINDS:
-        n_patients = _patients_with_values(view).sum()
-        if 0 < n_patients < MIN_TO_RECALIBRATE:
-            raise InputError(
-                f"Recalibrating view {name!r} takes at least {MIN_TO_RECALIBRATE} patients, not {n_patients}."
-            )
-        log.info(f"{name}: cut at the quantiles of the {n_patients:,} new patients.")
-        result = discretize_view(view, name, rule._replace(kind=kind))
-        # Where the new platform cannot measure a feature, its calls would all read as the usual level.
-        result.calls[:, result.reasons > 0] = np.nan
-        return result.calls
-    if kind != rule.kind:
-        log.info(f"{name}: called as {kind}, where the fit's view is {rule.kind}.")
-        if kind == "calls" or rule.kind == "calls":
-            own_rule = choose_rule(view, name, kind, five_levels=len(rule.levels) == 5)
-            if not np.array_equal(own_rule.levels, rule.levels):
-                raise InputError(
-                    f"The calls of view {name!r} cannot be put on the fit's {len(rule.levels)} levels."
-                )
-            rule = own_rule
-        rule = rule._replace(kind=kind)
-    return discretize_view(view, name, rule).calls

@@ -13,6 +13,7 @@ from .._errors import InputError
 from .._log import examples, log
 from .._views import view_names
 from ._blocks import check_matrix, column_blocks
+from ._copy import copied_if
 from ._genome import on_sex_chromosomes
 from ._kinds import KINDS, QUANTILE_KINDS, kind_of
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
@@ -112,7 +113,7 @@ def discretize(
                 "sex chromosome"
             )
 
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     for name, result in results.items():
         inferred = name not in stated and "kind" not in mdata.mod[name].uns
         store(mdata.mod[name], result)

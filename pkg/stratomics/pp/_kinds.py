@@ -16,7 +16,7 @@ QUANTILE_KINDS = ("counts", "continuous")
 _COPY_NUMBER_NAME = re.compile(
     r"(?<![a-z])(s?cn[av]?s?|seg|segments?)(?![a-z])|copy|cgh|gistic|log2_?cna", re.IGNORECASE
 )
-_LARGE_COUNT = 50
+LARGE_COUNT = 50
 # Log ratios centre on 0, plain ratios on 1, and copies on the ploidy.
 _UNLOGGED_CENTRE = 0.7
 
@@ -49,7 +49,7 @@ def take_census(view: AnnData) -> Census:
         if values.size:
             low, high = min(low, values.min()), max(high, values.max())
             masks = (values != 0, values != np.rint(values), values > _UNLOGGED_CENTRE)
-            tallies += [values.size, *map(np.count_nonzero, masks)]
+            tallies += np.array([values.size, *map(np.count_nonzero, masks)])
     return Census(float(low), float(high), *map(int, tallies))
 
 
@@ -69,7 +69,7 @@ def infer_kind(census: Census, *, copy_number: bool) -> str:
     if copy_number:
         return "log_ratio"
     # RSEM and Salmon share some reads between genes, which leaves a part of their counts fractional.
-    if census.low >= 0 and census.high >= _LARGE_COUNT and census.n_fractional < 0.75 * census.n_nonzero:
+    if census.low >= 0 and census.high >= LARGE_COUNT and census.n_fractional < 0.75 * census.n_nonzero:
         return "counts"
     return "continuous"
 

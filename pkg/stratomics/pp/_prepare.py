@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 
+from anndata import AnnData
 from mudata import MuData
 
 from .. import _checks
+from .._log import log
 from .._views import features_in_use, view_names
+from ._copy import copied_if
 from ._discretize import Cuts, discretize
-from ._kinds import COPY_NUMBER_KINDS
+from ._kinds import COPY_NUMBER_KINDS, kind_of
 from ._select import select_variable
 
 DEFAULT_MAX_FEATURES = 2000
@@ -29,7 +32,7 @@ def prepare(
 
     A view with more than `max_features` usable features keeps that many: copy number the most variable
     of each stretch of the genome, and other views their most variable. A selection that a view already
-    has is kept.
+    has is kept, and so are its calls unless an option of `discretize` is given.
 
     Parameters
     ----------
@@ -52,19 +55,30 @@ def prepare(
     names = view_names(mdata, views)
     if max_features is not None:
         max_features = _checks.count("max_features", max_features)
-    mdata = mdata.copy() if copy else mdata
-    discretize(
-        mdata,
-        views=names,
-        kinds=kinds,
-        quantiles=quantiles,
-        thresholds=thresholds,
-        five_levels=five_levels,
-        keep_sex_chromosomes=keep_sex_chromosomes,
+    mdata = copied_if(copy, mdata)
+    options = (
+        five_levels or keep_sex_chromosomes or any(x is not None for x in (kinds, quantiles, thresholds))
     )
+    raw = [name for name in names if options or not _is_discretised(mdata.mod[name])]
+    for name in (name for name in names if name not in raw):
+        log.info(f"{name}: already discretised, and left so.")
+    if raw:
+        discretize(
+            mdata,
+            views=raw,
+            kinds=kinds,
+            quantiles=quantiles,
+            thresholds=thresholds,
+            five_levels=five_levels,
+            keep_sex_chromosomes=keep_sex_chromosomes,
+        )
     for name in names:
         view = mdata.mod[name]
         if max_features and "selected" not in view.var and features_in_use(view).sum() > max_features:
-            along_genome = view.uns["kind"] in COPY_NUMBER_KINDS
+            along_genome = kind_of(view, name) in COPY_NUMBER_KINDS
             select_variable(mdata, views=name, n_top=max_features, along_genome=along_genome)
     return mdata if copy else None
+
+
+def _is_discretised(view: AnnData) -> bool:
+    return "calls" in view.layers and "levels" in view.uns

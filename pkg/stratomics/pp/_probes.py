@@ -7,6 +7,7 @@ from mudata import MuData
 from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
+from ._copy import copied_if
 from ._correlation import paired_views
 from ._genome import positions_of
 
@@ -92,7 +93,7 @@ def match_probes(
         within = "on its chromosome" if max_distance is None else f"within {limit:,.0f} bases"
         raise InputError(f"No feature of view {expression!r} has one of {copy_number!r} {within}.")
 
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     mdata.mod[expression].var["cn_probe"] = pd.Series(partners, index=rna.var_names, dtype=object)
     mdata.mod[expression].var["cn_distance"] = distances
     log.info(

@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from .._views import features_in_use
 from ._blocks import column_blocks, gather, quantile_of_sorted, row_medians, sort_rows, spread_evenly
-from ._kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, Census, infer_kind, take_census
+from ._kinds import COPY_NUMBER_KINDS, LARGE_COUNT, QUANTILE_KINDS, Census, infer_kind, take_census
 from ._values import values_of
 
 _MAX_FEATURES, _MAX_PATIENTS = 600, 1000
@@ -96,7 +96,8 @@ def _other_kind(reference: AnnData, new: AnnData, columns: np.ndarray) -> str | 
     span = f"its values run from {census.low:.3g} to {census.high:.3g}"
     if kind == "binary" and infer_kind(census, copy_number=False) != "binary":
         return f"{span}, and the fit's are 0 and 1"
-    if kind == "counts" and census.low < 0:
+    logged = not census.whole and census.high < LARGE_COUNT and census.n_values >= _MIN_FEATURES
+    if kind == "counts" and (census.low < 0 or (logged and take_census(reference).high >= LARGE_COUNT)):
         return f"{span}, and the fit's are raw counts"
     if kind == "categorical":
         values = values_of(new, "", columns)
@@ -126,18 +127,16 @@ def _odd_ratios(old: np.ndarray, new: np.ndarray) -> Misfit | None:
     old_centres, centres = (np.abs(row_medians(values)) for values in (old, new))
     shifted = enough & (centres > max(0.4, old_centres.max() + 0.15))
     shifted |= batch and np.median(centres[enough]) > np.quantile(old_centres, _BATCH_BAND[1]) + 0.1
-    if shifted.any():
-        return Misfit(shifted, "the ratios are not centred on 0 as the fit's are")
     # The height of a typical gain or loss, which depends little on how much of the genome is altered.
     old_heights, heights = (quantile_of_sorted(*sort_rows(np.abs(values)), 0.95) for values in (old, new))
     slack = 1 + 4 / len(old)
     outsized = heights > np.where(enough, max(1.2, 1.25 * slack * old_heights.max()), max(8, np.nanmax(old)))
     outsized |= batch and np.median(heights[enough]) > slack * np.quantile(old_heights, _BATCH_BAND[1]) + 0.05
-    if outsized.any():
-        return Misfit(outsized, "the ratios are far larger than the fit's")
     if batch and _centred_within(new) and not _centred_within(old):
         return Misfit(np.ones(len(new), dtype=bool), _CENTRED)
-    return None
+    if shifted.sum() > outsized.sum():
+        return Misfit(shifted | outsized, "the ratios are not centred on 0 as the fit's are")
+    return Misfit(shifted | outsized, "the ratios are far larger than the fit's") if outsized.any() else None
 
 
 def _odd_measurements(old: np.ndarray, new: np.ndarray) -> Misfit | None:
@@ -149,7 +148,8 @@ def _odd_measurements(old: np.ndarray, new: np.ndarray) -> Misfit | None:
     signs = (
         (old_beyond, beyond, 0.5, None, _BEYOND),
         (old_places, places, 0.5, _SHIFTED.format("lower"), _SHIFTED.format("higher")),
-        (np.abs(old_places), np.abs(places), 0.2, _VARIED.format("less"), _VARIED.format("more")),
+        (np.abs(old_places), np.abs(places), 0.2, None, _VARIED.format("more")),
+        (_scatter(old_places), _scatter(places), 0.2, _VARIED.format("less"), None),
     )
     doubt = 0.1 + 1.5 / np.sqrt((~np.isnan(new)).sum(axis=1)) + 4 / len(old)
     everyone = np.ones(len(new), dtype=bool)
@@ -173,6 +173,11 @@ def _odd_measurements(old: np.ndarray, new: np.ndarray) -> Misfit | None:
         if shared_residual(old_places, places[~odd]) > _MAX_SHARED_RESIDUAL + 2 / len(old):
             return Misfit(everyone, "each feature is shifted in its own way, as on another platform")
     return Misfit(odd, first_cause) if odd.any() else None
+
+
+def _scatter(places: np.ndarray) -> np.ndarray:
+    """Each place's distance from its patient's mean place."""
+    return np.asarray(np.abs(places - np.nanmean(places, axis=1, keepdims=True)))
 
 
 def _places(

@@ -14,6 +14,7 @@ from .._errors import InputError
 from .._log import examples, log
 from .._views import view_names
 from ._blocks import check_matrix
+from ._copy import copied_if
 from ._correlation import paired_views, rank_correlations
 from ._genome import genes_of, has_gene, on_sex_chromosomes, positions_of
 from ._kinds import kind_of
@@ -65,7 +66,7 @@ def select_variable(
     n_top = _checks.count("n_top", n_top)
     for name in names:
         check_matrix(mdata.mod[name], name)
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     for name in names:
         view = mdata.mod[name]
         scores = variability(view, name)
@@ -152,7 +153,7 @@ def select_cis(
     # Where p-values underflow to 0, the statistic still ranks.
     chosen = passing[np.lexsort((-table[3, passing], table[1, passing]))][: settings.get("n_top")]
 
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     for column, values in zip(("cis_correlation", "cis_p_value", "cis_p_adjusted"), table, strict=False):
         mdata.mod[expression].var[column] = values
     _mark(mdata.mod[expression], chosen, method="cis", **settings)

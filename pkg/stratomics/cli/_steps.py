@@ -1,0 +1,135 @@
+"""The steps of a run, each a call of the public functions."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mudata import MuData
+
+from .. import _checks, io, pp, report, tl
+from .._errors import InputError
+from .._log import log
+from .._views import view_names
+from ..pp._prepare import DEFAULT_MAX_FEATURES
+from ._arguments import MODELS
+from ._inputs import read_patients
+from ._messages import explain
+
+
+def read(arguments: Namespace) -> MuData:
+    """The cohort. Without ``--event``, ``--event-values`` is about its overall survival."""
+    return read_patients(arguments, event_values=None if arguments.event else arguments.event_values)
+
+
+def _survival_options(arguments: Namespace) -> dict[str, Any]:
+    return {
+        "time": arguments.time or "os_days",
+        "event": arguments.event or "os_event",
+        "event_values": arguments.event_values if arguments.event else None,
+    }
+
+
+def read_resources(cohort: MuData, arguments: Namespace) -> dict[str, Any]:
+    """The network and gene sets. All that the findings need is checked now, so that a slip costs no fit."""
+    if arguments.time or arguments.covariates:
+        options = _survival_options(arguments)
+        columns = list(cohort.obs.columns)
+        if not columns:
+            raise InputError("Survival needs clinical data; give them with --clinical.")
+        for option in ("time", "event"):
+            _checks.choice(f"--{option}", options[option], columns)
+        if arguments.covariates:
+            _checks.choices("--covariates", arguments.covariates, columns)
+        io.parse_survival(cohort.obs, **options)
+    resources: dict[str, Any] = {}
+    if arguments.network:
+        resources["network"] = io.read_network(arguments.network)
+    if arguments.gene_sets:
+        resources["gene_sets"] = io.read_gene_sets(arguments.gene_sets)
+    return resources
+
+
+def prepare(cohort: MuData, arguments: Namespace) -> None:
+    """Discretise the views to be fitted, and choose their features."""
+    names = view_names(cohort, arguments.views)
+    if arguments.select or arguments.max_features:
+        for name in names:
+            cohort.mod[name].var.drop(columns="selected", errors="ignore", inplace=True)
+    limit = arguments.max_features or DEFAULT_MAX_FEATURES
+    pp.prepare(
+        cohort,
+        views=names,
+        max_features=None if arguments.select in {"cis", "all"} else limit,
+        kinds=arguments.kind,
+        quantiles=arguments.quantiles,
+        thresholds=arguments.thresholds,
+        five_levels=arguments.five_levels,
+        keep_sex_chromosomes=arguments.keep_sex_chromosomes,
+    )
+    if arguments.select == "cis":
+        if not {"cn", "expression"} <= set(names):
+            raise InputError("--select cis needs the views 'cn' and 'expression'.")
+        cn, expression = cohort.mod["cn"], cohort.mod["expression"]
+        if (
+            all("start" in view.var for view in (cn, expression))
+            and not cn.var_names.isin(expression.var_names).any()
+        ):
+            pp.match_probes(cohort)
+        pp.select_cis(cohort, fdr=0.05, n_top=limit)
+        pp.prepare(cohort, views=names, max_features=limit)
+
+
+def fit(cohort: MuData, arguments: Namespace) -> str:
+    """Fit the model, and return the key under which it is stored."""
+    key: str = arguments.model.replace("-", "_")
+    given = {
+        "views": arguments.views,
+        "phenotypes": arguments.phenotypes,
+        MODELS[arguments.model]: arguments.n_subtypes,
+        "n_topics": arguments.n_topics,
+        "fusion_prior": arguments.fusion_prior,
+        "n_chains": arguments.chains,
+        "n_sweeps": arguments.sweeps,
+        "rng": arguments.seed,
+        "n_jobs": arguments.jobs,
+        "client": arguments.scheduler,
+        "checkpoint": arguments.checkpoint,
+    }
+    getattr(tl, key)(cohort, **{name: value for name, value in given.items() if value is not None})
+    # The cohort may hold earlier fits too; ``stratomics predict`` means this one.
+    cohort.uns["last_run"] = key
+    return key
+
+
+def analyse(
+    cohort: MuData, key: str, arguments: Namespace, resources: dict[str, Any], page: Path
+) -> list[str]:
+    """Run what follows a fit, write the report, and return the finding in words. No failure loses the fit."""
+    if arguments.time or arguments.covariates:
+        with _optional("The survival analysis", arguments):
+            tl.survival(cohort, key, covariates=arguments.covariates, **_survival_options(arguments))
+    if "network" in resources:
+        with _optional("The search for network modules", arguments):
+            tl.network_modules(cohort, resources["network"], groupby=key)
+    if "gene_sets" in resources:
+        with _optional("The enrichment analysis", arguments):
+            tl.enrichment(cohort, resources["gene_sets"], groupby=key)
+    with _optional("The report", arguments):
+        report.write(cohort, page, key=key)
+    summary = []
+    with _optional("The summary", arguments):
+        summary = report.summary(cohort, key)
+    return summary
+
+
+@contextmanager
+def _optional(step: str, arguments: Namespace) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # A folder that cannot take the report, as on a full disk, must keep its earlier results whole.
+        if arguments.debug or isinstance(error.__cause__, OSError):
+            raise
+        log.warning(f"{step} failed, and is left out: {explain(error)}")

@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import stratomics as stx
+from stratomics import InputError
+from stratomics.stats.logrank import logrank
+
+
+@pytest.fixture(scope="module")
+def own(acc_fit):
+    return stx.tl.predict(acc_fit, acc_fit)
+
+
+def test_the_table_holds_labels_and_probabilities(acc_fit, own):
+    labels = list(acc_fit.obs["psdf"].cat.categories)
+    assert list(own.columns) == ["subtype", "confidence", "p_fused", *(f"p_{label}" for label in labels)]
+    assert list(own.index) == list(acc_fit.obs_names)
+    probabilities = own.iloc[:, 3:]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    assert list(probabilities.idxmax(axis=1)) == [f"p_{label}" for label in own["subtype"]]
+    assert own["confidence"].equals(probabilities.max(axis=1))
+    has_both = own.index.isin(acc_fit["cn"].obs_names.intersection(acc_fit["expression"].obs_names))
+    assert list(own["p_fused"].notna()) == list(has_both)
+
+
+def test_one_patient_gets_the_same_answer_from_a_saved_fit(cohort, acc_fit, own, tmp_path):
+    stx.io.write(acc_fit, tmp_path / "fit.h5mu")
+    patient = own.dropna().index.intersection(acc_fit["mutations"].obs_names)[[3]]
+    new = cohort(**{name: view.to_df().loc[patient] for name, view in acc_fit.mod.items()})
+    alone = stx.tl.predict(stx.io.read_cohort(tmp_path / "fit.h5mu"), new)
+    pd.testing.assert_frame_equal(alone, own.loc[patient], atol=1e-5, check_index_type=False)
+
+
+def test_a_patient_without_data_gets_no_subtype(cohort, acc_fit, caplog):
+    expression = acc_fit["expression"].to_df()[:3].copy()
+    expression.iloc[1] = np.nan
+    table = stx.tl.predict(acc_fit, cohort(expression=expression))
+    assert list(table["subtype"].isna()) == [False, True, False]
+    assert "1 of 3 new patients have no usable data" in caplog.text
+    with pytest.raises(InputError, match="none of the data"):
+        stx.tl.predict(acc_fit, cohort(expression=expression[1:2]))
+
+
+def test_a_cohort_without_a_fit_is_refused():
+    raw = stx.datasets.tcga_acc()
+    with pytest.raises(InputError, match="holds no fit"):
+        stx.tl.predict(raw, raw)
+
+
+def test_held_out_gliomas_get_prognostic_subtypes(cohort, lgg):
+    cn, expression, clinical = lgg
+    held_out = np.random.default_rng(0).permutation(len(cn)) < 0.3 * len(cn)
+    everyone, training, new = (
+        cohort(cn=cn[rows], expression=expression[rows]) for rows in (held_out | True, ~held_out, held_out)
+    )
+    for mdata in (everyone, training):
+        stx.pp.prepare(mdata)
+        stx.tl.psdf(mdata)
+    predicted = stx.tl.predict(training, new)["subtype"]
+    assert adjusted_rand_score(predicted, everyone.obs["psdf"][predicted.index]) >= 0.7
+    survival = clinical.loc[predicted.index, ["os_days", "os_event"]].dropna()
+    codes = pd.factorize(predicted[survival.index])[0]
+    assert logrank(survival["os_days"].to_numpy(float), survival["os_event"].to_numpy(bool), codes)[2] < 1e-4
+    assert (
+        stx.tl.predict(training, training)["subtype"].astype(str) == training.obs["psdf"].astype(str)
+    ).mean() >= 0.95
