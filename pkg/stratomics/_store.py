@@ -19,6 +19,10 @@ def record_fit(mdata: MuData, key: str, *, model: str, params: Mapping[str, Any]
 
     `model` is the name of the function in `tl`. Parameters that are None are left out.
     """
+    fits = fit_keys(mdata)
+    for grouping in (f"{key}_fused", f"{key}_fine"):
+        if grouping not in fits:
+            mdata.uns.pop(grouping, None)
     given = {name: value for name, value in params.items() if value is not None}
     mdata.uns[key] = {"model": model, "format": FORMAT, "version": __version__, "params": given, **fields}
 

@@ -56,8 +56,8 @@ def features_in_use(view: AnnData) -> np.ndarray:
     return in_use
 
 
-def coded_view(mdata: MuData, name: str, features: pd.Index | None = None) -> CodedView:
-    """The calls of a view's features in use, or of those named, aligned to `mdata.obs`."""
+def coded_view(mdata: MuData, name: str, features: pd.Index | np.ndarray | None = None) -> CodedView:
+    """The calls of a view's features in use, or of those named or masked, aligned to `mdata.obs`."""
     view = mdata.mod[name]
     if "calls" not in view.layers or "levels" not in view.uns:
         raise InputError(f"View {name!r} is not discretised; run pp.discretize first.")
@@ -66,6 +66,8 @@ def coded_view(mdata: MuData, name: str, features: pd.Index | None = None) -> Co
         raise InputError(f"View {name!r} has {len(levels)} levels; the limit is {MAX_LEVELS}.")
     if features is None:
         columns = np.flatnonzero(features_in_use(view))
+    elif features.dtype == bool:
+        columns = np.flatnonzero(features)
     else:
         columns = view.var_names.get_indexer(features)
         if (columns < 0).any():

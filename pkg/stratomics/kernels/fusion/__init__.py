@@ -1,0 +1,1 @@
+"""The sampler of patient-specific data fusion. docs/fusion.md states the model."""

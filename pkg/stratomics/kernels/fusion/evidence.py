@@ -1,0 +1,117 @@
+"""Each feature's marginal likelihood, and the updates that need it: prior masses and switches."""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit import kernel, leaf
+from ..vector_math import log_gamma, logistic, softplus
+from .layout import MISSING_PLANE
+from .predictive import count_references
+from .workspace import features_of, plane_of
+
+MIN_PRIOR_MASS, MAX_PRIOR_MASS = 0.5, 100.0
+"""A learned prior mass is log-uniform between these."""
+
+
+@kernel
+def _add_log_gammas(counts: np.ndarray, frequencies: np.ndarray, mass: float, totals: np.ndarray) -> None:
+    for feature in range(len(counts)):
+        totals[feature] += log_gamma(mass * frequencies[feature] + counts[feature])
+
+
+@kernel
+def _log_beta(work: Any, view: int, slot: int, result: np.ndarray) -> None:
+    """log B(a f + n) for each of a view's features, less the terms of levels that never occur."""
+    mass, size = work.prior_mass[view], work.sizes[view, slot]
+    complete = -log_gamma(mass + size)
+    for feature in range(len(result)):
+        result[feature] = complete
+    missing = work.counts[slot][plane_of(work, view, MISSING_PLANE)]
+    for feature in range(len(missing)):
+        result[feature] = -log_gamma(mass + size - missing[feature])
+    counts = work.per_feature[0][features_of(work, view)]
+    count_references(work, view, slot, counts)
+    _add_log_gammas(counts, work.reference_frequency[features_of(work, view)], mass, result)
+    for plane in range(1, work.plane_width.shape[1]):
+        counts = work.counts[slot][plane_of(work, view, plane)]
+        _add_log_gammas(counts, work.column_frequency[plane_of(work, view, plane)], mass, result)
+
+
+@leaf
+def add_scaled(values: np.ndarray, factor: float, totals: np.ndarray) -> None:
+    for position in range(len(totals)):
+        totals[position] += factor * values[position]
+
+
+@leaf
+def copy_scaled(values: np.ndarray, factor: float, target: np.ndarray) -> None:
+    for position in range(len(target)):
+        target[position] = factor * values[position]
+
+
+@kernel
+def fill_evidence(work: Any, view: int, slot: int) -> None:
+    """One cluster's Dirichlet-multinomial log likelihood of each of a view's features."""
+    evidence = work.evidence[slot][features_of(work, view)]
+    if work.sizes[view, slot] == 0:
+        copy_scaled(work.log_off[features_of(work, view)], 0.0, evidence)
+    else:
+        _log_beta(work, view, slot, evidence)
+        add_scaled(work.empty_evidence[features_of(work, view)], -1.0, evidence)
+
+
+@kernel
+def fill_bayes_factors(work: Any, view: int, factors: np.ndarray) -> None:
+    """log(on / off) of a view's features, with every cluster's evidence on the way."""
+    _log_beta(work, view, work.slots[work.n_clusters], work.empty_evidence[features_of(work, view)])
+    totals = factors[features_of(work, view)]
+    copy_scaled(work.log_off[features_of(work, view)], -1.0, totals)
+    for position in range(work.n_clusters):
+        fill_evidence(work, view, work.slots[position])
+        add_scaled(work.evidence[work.slots[position]][features_of(work, view)], 1.0, totals)
+
+
+@kernel
+def log_likelihood(work: Any, view: int, factors: np.ndarray, power: float) -> float:
+    """A view's log likelihood with the switches summed out, up to a constant: sum of log(1 + BF^weight)."""
+    weight, copies = work.weight[features_of(work, view)], work.copies[features_of(work, view)]
+    factors = factors[features_of(work, view)]
+    total = 0.0
+    for feature in range(len(factors)):
+        total += copies[feature] * softplus(power * weight[feature] * factors[feature])
+    return total
+
+
+@kernel
+def update_prior_mass(work: Any, view: int, power: float, rng: np.random.Generator) -> None:
+    """A random-walk step on log a. It leaves `work.evidence` out of date."""
+    current = work.prior_mass[view]
+    # Long steps bring a chain down from its start; short ones suit the narrow posterior.
+    step = 0.8 if rng.random() < 0.5 else 0.15
+    proposed = current * np.exp(step * (2 * rng.random() - 1))
+    if not MIN_PRIOR_MASS <= proposed <= MAX_PRIOR_MASS:
+        return
+    work.prior_mass[view] = proposed
+    fill_bayes_factors(work, view, work.proposed_factor)
+    log_ratio = log_likelihood(work, view, work.proposed_factor, power)
+    log_ratio -= log_likelihood(work, view, work.log_bayes_factor, power)
+    if np.log(rng.random()) < log_ratio:
+        copy_scaled(
+            work.proposed_factor[features_of(work, view)], 1.0, work.log_bayes_factor[features_of(work, view)]
+        )
+    else:
+        work.prior_mass[view] = current
+
+
+@kernel
+def update_switches(work: Any, power: float, rng: np.random.Generator) -> None:
+    """Each copy of a feature keeps its own switch; one switch for all would be another model."""
+    chances, weight, factors, copies = work.proposed_factor, work.weight, work.log_bayes_factor, work.copies
+    for feature in range(len(chances)):
+        chances[feature] = logistic(power * weight[feature] * factors[feature])
+    for feature in range(len(chances)):
+        n_on = 0
+        for _ in range(copies[feature]):
+            n_on += rng.random() < chances[feature]
+        work.switched_on[feature] = n_on / copies[feature]

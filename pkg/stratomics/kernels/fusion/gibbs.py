@@ -1,0 +1,163 @@
+"""Each patient's fused set and clusters, drawn jointly given everyone else."""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit import kernel, leaf
+from ..vector_math import exp_negative
+from .clusters import close_cluster, count_patient, has_room, is_empty, open_cluster, seat_patient
+from .predictive import score_all, score_as_member, score_block
+from .prior import TINY, unfused_probability
+from .workspace import ALPHA, BETA_REST, BLOCK, FUSION_PRIOR, GAMMA
+
+
+@leaf
+def sum_agreeing(work: Any, position: int, agree: float) -> float:
+    """The weight of all fused sets in the cluster at `position`, in time linear in the views.
+
+    ``agreeing[v, r]`` sums over the ways in which r or more of the views from v on agree.
+    """
+    table, n_views = work.agreeing, len(work.labels)
+    table[n_views, 0], table[n_views, 1], table[n_views, 2] = 1.0, 0.0, 0.0
+    for view in range(n_views - 1, -1, -1):
+        joins = agree * work.likelihood[view, position]
+        for needed in range(3):
+            table[view, needed] = (
+                joins * table[view + 1, max(needed - 1, 0)] + (1 - agree) * table[view + 1, needed]
+            )
+    return table[0, 2]
+
+
+@kernel
+def weigh_options(work: Any, patient: int, member: int) -> float:
+    """From `work.scores`, fill `work.odds` for a patient who is not seated, and return its last row's sum.
+
+    Positions follow `work.slots`, and position K is a new cluster. Row v holds the probabilities for a draw
+    of view v alone. The last row holds the odds of a fused set in each cluster, and at K + 1 of none.
+    """
+    n_views, n_clusters = len(work.labels), work.n_clusters
+    slots, alpha, agree = work.slots, work.scalars[ALPHA], np.sqrt(work.scalars[FUSION_PRIOR])
+    likelihood, odds = work.likelihood, work.odds
+    for view in range(n_views):
+        present = work.present[view, patient]
+        for position in range(n_clusters):
+            scored = present and work.sizes[view, slots[position]] > 0
+            likelihood[view, position] = work.scores[view, member, slots[position]] if scored else 0.0
+        likelihood[view, n_clusters] = 0.0
+    if agree == 1.0:
+        # Views that must agree may disagree by more than a float can hold, so add them up as logs.
+        for view in range(1, n_views):
+            for position in range(n_clusters):
+                likelihood[0, position] += likelihood[view, position]
+                likelihood[view, position] = 0.0
+
+    for context in range(n_views + 1):
+        scale = 1.0 / (work.n_draws[context] + alpha)
+        for position in range(n_clusters):
+            slot = slots[position]
+            odds[context, position] = (work.seats[context, slot] + alpha * work.beta[slot]) * scale
+        odds[context, n_clusters] = alpha * work.scalars[BETA_REST] * scale
+
+    for view in range(n_views):
+        best = total = 0.0
+        for position in range(n_clusters):
+            best = max(best, likelihood[view, position])
+        for position in range(n_clusters + 1):
+            # The floor keeps products of these out of the slow, subnormal range.
+            likelihood[view, position] = exp_negative(max(likelihood[view, position] - best, -200.0))
+            odds[view, position] *= likelihood[view, position]
+            total += odds[view, position]
+        scale = 1.0 / total
+        for position in range(n_clusters + 1):
+            likelihood[view, position] *= scale
+            odds[view, position] *= scale
+
+    total = odds[n_views, n_clusters + 1] = unfused_probability(agree, n_views)
+    for position in range(n_clusters + 1):
+        odds[n_views, position] *= sum_agreeing(work, position, agree)
+        total += odds[n_views, position]
+    return total
+
+
+@leaf
+def _pick(odds: np.ndarray, target: float, last: int) -> int:
+    chosen = 0
+    for position in range(last + 1):
+        if odds[position] > 0:
+            chosen = position
+            target -= odds[position]
+            if target < 0:
+                break
+    return chosen
+
+
+@kernel
+def _new_cluster(work: Any, n_before: int, rng: np.random.Generator) -> int:
+    """A cluster beyond the first `n_before`: one that this patient has just opened, or a fresh one."""
+    mass = work.scalars[BETA_REST]
+    for position in range(n_before, work.n_clusters):
+        mass += work.beta[work.slots[position]]
+    target = rng.random() * mass
+    for position in range(n_before, work.n_clusters):
+        target -= work.beta[work.slots[position]]
+        if target < 0:
+            return work.slots[position]
+    rest = work.scalars[BETA_REST]
+    left = rng.random() ** (1.0 / work.scalars[GAMMA])  # 1 - Beta(1, gamma)
+    work.scalars[BETA_REST] = max(rest * left, TINY)
+    return open_cluster(work, max(rest * (1.0 - left), TINY))
+
+
+@kernel
+def _draw_options(work: Any, patient: int, total: float, rng: np.random.Generator) -> None:
+    """Set the patient's fused set, and leave their clusters in `work.per_view`."""
+    n_views, n_before = len(work.labels), work.n_clusters
+    agree = np.sqrt(work.scalars[FUSION_PRIOR])
+    shared = _pick(work.odds[n_views], rng.random() * total, n_before + 1)
+    shared_slot, needed = -1, 2
+    if shared <= n_before:
+        sum_agreeing(work, shared, agree)
+        shared_slot = work.slots[shared] if shared < n_before else _new_cluster(work, n_before, rng)
+    for view in range(n_views):
+        joins = False
+        if shared_slot >= 0:
+            apart = (1 - agree) * work.agreeing[view + 1, needed]
+            joins = apart == 0 or rng.random() * work.agreeing[view, needed] >= apart
+        work.fused[view, patient] = joins
+        if joins:
+            work.per_view[view], needed = shared_slot, max(needed - 1, 0)
+        else:
+            alone = _pick(work.odds[view], rng.random(), n_before)
+            work.per_view[view] = work.slots[alone] if alone < n_before else _new_cluster(work, n_before, rng)
+
+
+@kernel
+def update_patients(work: Any, rng: np.random.Generator) -> bool:
+    """One pass over the cohort. False if the slots ran out."""
+    n_views, n_patients = work.labels.shape
+    for patient in range(n_patients):
+        if not has_room(work):
+            return False
+        member = patient % BLOCK
+        if member == 0:
+            score_all(work, patient)
+        score_as_member(work, patient, member)
+        seat_patient(work, patient, -1)
+        for view in range(n_views):
+            if is_empty(work.seats, work.labels[view, patient]):
+                work.scalars[BETA_REST] += close_cluster(work, work.labels[view, patient])
+
+        _draw_options(work, patient, weigh_options(work, patient, member), rng)
+
+        for view in range(n_views):
+            old, new = work.labels[view, patient], work.per_view[view]
+            work.labels[view, patient] = new
+            if new != old and work.present[view, patient]:
+                count_patient(work, view, patient, old, -1)
+                count_patient(work, view, patient, new, 1)
+                if member < BLOCK - 1:
+                    work.per_slot[0], work.per_slot[1] = old, new
+                    score_block(work, view, patient - member, work.per_slot[:2])
+        seat_patient(work, patient, 1)
+    return True

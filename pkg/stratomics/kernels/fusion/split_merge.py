@@ -1,0 +1,196 @@
+"""Split one cluster's draws in two, or merge two clusters, by sequential allocation (Dahl 2003).
+
+The switches are summed out of the ratio, so the proposal must not see them: it scores with every feature
+on. Its tables are renewed only as the two parts grow by half, which any proposal is free to do. The two
+parts are built in the first two free slots.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit import kernel, leaf
+from ..vector_math import softplus
+from .clusters import add_counts, close_cluster, count_patient, open_cluster
+from .evidence import add_scaled, copy_scaled, fill_evidence, log_likelihood
+from .predictive import fill_row, score_one
+from .prior import draw_beta, log_seating
+
+_PATIENT, _CONTEXT, _SIDE = range(3)
+
+
+@leaf
+def _covers(work: Any, patient: int, context: int, view: int) -> bool:
+    return work.fused[view, patient] if context == len(work.labels) else context == view
+
+
+@leaf
+def _random_draw(work: Any, rng: np.random.Generator) -> tuple[int, int, int]:
+    """A draw's patient, context and cluster."""
+    n_views, n_patients = work.labels.shape
+    patient, view = int(rng.random() * n_patients), int(rng.random() * n_views)
+    return patient, n_views if work.fused[view, patient] else view, work.labels[view, patient]
+
+
+@kernel
+def _list_draws(
+    work: Any, one: tuple[int, int, int], two: tuple[int, int, int], rng: np.random.Generator
+) -> int:
+    """List the draws of both anchors' clusters in `per_draw`: the anchors, then the rest shuffled."""
+    n_views, n_patients = work.labels.shape
+    plan = work.per_draw
+    plan[_PATIENT, 0], plan[_CONTEXT, 0], plan[_SIDE, 0] = one[0], one[1], 0
+    plan[_PATIENT, 1], plan[_CONTEXT, 1], plan[_SIDE, 1] = two[0], two[1], 1
+    n_listed = 2
+    for patient in range(n_patients):
+        shared_listed = False
+        for view in range(n_views):
+            fused, slot = work.fused[view, patient], work.labels[view, patient]
+            if (slot != one[2] and slot != two[2]) or (fused and shared_listed):
+                continue
+            shared_listed |= fused
+            context = n_views if fused else view
+            if (patient == one[0] and context == one[1]) or (patient == two[0] and context == two[1]):
+                continue
+            place = 2 + int(rng.random() * (n_listed - 1))
+            for field in range(3):
+                plan[field, n_listed] = plan[field, place]
+            plan[_PATIENT, place], plan[_CONTEXT, place], plan[_SIDE, place] = (
+                patient,
+                context,
+                slot != one[2],
+            )
+            n_listed += 1
+    return n_listed
+
+
+@kernel
+def _allocate(work: Any, n_listed: int, choose: bool, floor: float, rng: np.random.Generator) -> float:
+    """The log probability of the listed draws' sides, chosen here or as listed. Gives up below `floor`."""
+    n_views, plan, seats = len(work.labels), work.per_draw, work.proposed_seats
+    parts = (work.slots[work.n_clusters], work.slots[work.n_clusters + 1])
+    for context in range(n_views + 1):
+        seats[context, 0] = seats[context, 1] = 0
+    log_proposal, renew_at = 0.0, 2
+    for row in range(n_listed):
+        patient, context = plan[_PATIENT, row], plan[_CONTEXT, row]
+        if row == renew_at:
+            renew_at += renew_at // 2
+            for view in range(n_views):
+                for part in parts:
+                    if work.stale[view, 2 * part]:
+                        fill_row(work, view, 2 * part)
+        if row >= 2:
+            log_odds = np.log((seats[context, 1] + 0.5) / (seats[context, 0] + 0.5))
+            for view in range(n_views):
+                if _covers(work, patient, context, view) and work.present[view, patient]:
+                    log_odds += score_one(work, view, patient, 2 * parts[1])
+                    log_odds -= score_one(work, view, patient, 2 * parts[0])
+            log_first = -softplus(log_odds)
+            if choose:
+                plan[_SIDE, row] = np.log(rng.random()) >= log_first
+            log_proposal += log_first + plan[_SIDE, row] * log_odds
+            if log_proposal < floor:
+                break
+        seats[context, plan[_SIDE, row]] += 1
+        for view in range(n_views):
+            if _covers(work, patient, context, view):
+                count_patient(work, view, patient, parts[plan[_SIDE, row]], 1)
+    return log_proposal
+
+
+@kernel
+def _clear(work: Any, slot: int) -> None:
+    for view in range(len(work.labels)):
+        add_counts(work, view, slot, slot, -1)
+        work.seats[view, slot] = 0
+    work.seats[len(work.labels), slot] = 0
+
+
+@kernel
+def _log_split_ratio(work: Any, whole: int, parts: tuple[int, int], sign: float, power: float) -> float:
+    """log p(parts) / p(whole), with the Jacobian of the weights. `sign` is 1 if the chain holds the whole."""
+    factors = work.proposed_factor
+    copy_scaled(work.log_bayes_factor, 1.0, factors)
+    add_scaled(work.evidence[whole], -sign, factors)
+    log_ratio = np.log(work.beta[whole]) - log_seating(work, work.beta[whole], work.seats, whole)
+    for part in parts:
+        add_scaled(work.evidence[part], sign, factors)
+        log_ratio += log_seating(work, work.beta[part], work.seats, part)
+    for view in range(len(work.labels)):
+        gain = log_likelihood(work, view, factors, power) - log_likelihood(
+            work, view, work.log_bayes_factor, power
+        )
+        log_ratio += sign * gain
+    return log_ratio
+
+
+@kernel
+def _relabel(work: Any, n_listed: int, targets: tuple[int, int]) -> None:
+    plan = work.per_draw
+    for row in range(n_listed):
+        for view in range(len(work.labels)):
+            if _covers(work, plan[_PATIENT, row], plan[_CONTEXT, row], view):
+                work.labels[view, plan[_PATIENT, row]] = targets[plan[_SIDE, row]]
+    copy_scaled(work.proposed_factor, 1.0, work.log_bayes_factor)
+
+
+@kernel
+def _pool(work: Any, parts: tuple[int, int], whole: int) -> None:
+    """Make an empty slot the sum of two clusters."""
+    work.beta[whole] = work.beta[parts[0]] + work.beta[parts[1]]
+    for context in range(len(work.seats)):
+        work.seats[context, whole] = work.seats[context, parts[0]] + work.seats[context, parts[1]]
+    for view in range(len(work.labels)):
+        for part in parts:
+            add_counts(work, view, part, whole, 1)
+        fill_evidence(work, view, whole)
+
+
+@kernel
+def split_or_merge(work: Any, power: float, rng: np.random.Generator) -> None:
+    """One try. It needs the evidence up to date and tables with every feature on, and keeps them so."""
+    one, two = _random_draw(work, rng), _random_draw(work, rng)
+    if one[0] == two[0] and one[1] == two[1]:
+        return
+    spare = (work.slots[work.n_clusters], work.slots[work.n_clusters + 1])
+    threshold = np.log(rng.random())
+
+    if one[2] == two[2]:
+        whole, n_listed = one[2], _list_draws(work, one, two, rng)
+        log_proposal = _allocate(work, n_listed, True, -np.inf, rng)
+        share = draw_beta(1.0, 1.0, rng)
+        for side in range(2):
+            work.beta[spare[side]] = work.beta[whole] * (1 - share if side else share)
+            for context in range(len(work.seats)):
+                work.seats[context, spare[side]] = work.proposed_seats[context, side]
+            for view in range(len(work.labels)):
+                fill_evidence(work, view, spare[side])
+        if threshold < _log_split_ratio(work, whole, spare, 1.0, power) - log_proposal:
+            _relabel(work, n_listed, spare)
+            for part in spare:
+                open_cluster(work, work.beta[part])
+            close_cluster(work, whole)
+            _clear(work, whole)
+            return
+    else:
+        parts, whole = (one[2], two[2]), spare[0]
+        _pool(work, parts, whole)
+        # The reverse proposal's probability is at most 1, so most merges fail without it being computed.
+        floor = threshold + _log_split_ratio(work, whole, parts, -1.0, power)
+        if floor < 0:
+            _clear(work, whole)
+            n_listed = _list_draws(work, one, two, rng)
+            if _allocate(work, n_listed, False, floor, rng) > floor:
+                _relabel(work, n_listed, (whole, whole))
+                for slot in spare:
+                    _clear(work, slot)
+                _pool(work, parts, whole)
+                open_cluster(work, work.beta[whole])
+                for part in parts:
+                    close_cluster(work, part)
+                    _clear(work, part)
+                return
+    for slot in spare:
+        _clear(work, slot)
+        work.beta[slot] = 0.0

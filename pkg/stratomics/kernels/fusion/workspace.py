@@ -1,0 +1,120 @@
+"""A chain's working state: its labels and parameters, and all that is derived from them.
+
+A *draw* is what gets a cluster: a patient's set of fused views, or one of their other views. Draws of view
+v sit in *context* v, and fused sets in the last, shared context. Clusters live in *slots*; a slot that is
+not in use has no draws and zero counts. Kernels take `work`: the fields of `Layout` and `Arrays` as one record.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..jit import leaf
+from .layout import Layout
+
+BLOCK = 4
+"""Patients scored at a time."""
+
+ALPHA, GAMMA, FUSION_PRIOR, BETA_REST = range(4)
+"""Positions in `scalars`."""
+
+
+class Arrays(NamedTuple):
+    """The mutable part of a workspace. Shapes: V views, n patients, K slots, C columns, J features."""
+
+    n_clusters: int
+    labels: np.ndarray  # V, n
+    fused: np.ndarray  # V, n
+    beta: np.ndarray  # K
+    scalars: np.ndarray
+    prior_mass: np.ndarray  # V
+    switched_on: np.ndarray  # J: the share of a feature's copies that are on
+    slots: np.ndarray  # K: those in use come first
+    seats: np.ndarray  # V + 1, K: draws of each context in each cluster
+    n_draws: np.ndarray  # V + 1
+    sizes: np.ndarray  # V, K: patients with data in the view
+    counts: np.ndarray  # K, C
+    active: np.ndarray  # J: a feature's exponent in the tables
+    column_scale: np.ndarray  # C: 1 / prior count
+    reference_scale: np.ndarray  # J
+    tables: np.ndarray  # 2 K, C: see predictive.py
+    offsets: np.ndarray  # V, 2 K
+    stale: np.ndarray  # V, 2 K
+    scores: np.ndarray  # V, BLOCK, K
+    evidence: np.ndarray  # K, J: see evidence.py
+    empty_evidence: np.ndarray  # J
+    log_bayes_factor: np.ndarray  # J
+    proposed_factor: np.ndarray  # J
+    # Scratch space, so that no kernel allocates.
+    per_feature: np.ndarray  # 2, J
+    per_slot: np.ndarray  # K
+    likelihood: np.ndarray  # V, K + 1
+    odds: np.ndarray  # V + 1, K + 2
+    agreeing: np.ndarray  # V + 1, 3
+    proposed_seats: np.ndarray  # V + 1, 2
+    per_draw: np.ndarray  # 3, V n
+    per_view: np.ndarray  # V
+
+
+def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> Arrays:
+    """Room for `n_slots` clusters, holding a copy of a state whose clusters are numbered from 0."""
+    n_views, n_patients = layout.present.shape
+    n_columns, n_features = layout.flags.shape[1], len(layout.weight)
+
+    def singles(*shape: int) -> np.ndarray:
+        # A vector load that straddles two cache lines costs twice as much.
+        size = int(np.prod(shape))
+        memory = np.zeros(size + 16, dtype=np.float32)
+        skip = -memory.ctypes.data % 64 // 4
+        return memory[skip : skip + size].reshape(shape)
+
+    return Arrays(
+        n_clusters=len(state["beta"]),
+        labels=state["labels"].astype(np.int64, order="C"),
+        fused=state["fused"].astype(bool, order="C"),
+        beta=np.concatenate([state["beta"], np.zeros(n_slots - len(state["beta"]))]),
+        scalars=state["scalars"].astype(np.float64),
+        prior_mass=state["prior_mass"].astype(np.float64),
+        switched_on=state["switched_on"].astype(np.float64),
+        slots=np.arange(n_slots),
+        seats=np.zeros((n_views + 1, n_slots), dtype=np.int64),
+        n_draws=np.zeros(n_views + 1, dtype=np.int64),
+        sizes=np.zeros((n_views, n_slots), dtype=np.int64),
+        counts=singles(n_slots, n_columns),
+        active=singles(n_features),
+        column_scale=singles(n_columns),
+        reference_scale=singles(n_features),
+        tables=singles(2 * n_slots, n_columns),
+        offsets=np.zeros((n_views, 2 * n_slots)),
+        stale=np.ones((n_views, 2 * n_slots), dtype=bool),
+        scores=np.zeros((n_views, BLOCK, n_slots)),
+        evidence=np.zeros((n_slots, n_features)),
+        empty_evidence=np.zeros(n_features),
+        log_bayes_factor=np.zeros(n_features),
+        proposed_factor=np.zeros(n_features),
+        per_feature=singles(2, n_features),
+        per_slot=np.zeros(n_slots, dtype=np.int64),
+        likelihood=np.zeros((n_views, n_slots + 1)),
+        odds=np.zeros((n_views + 1, n_slots + 2)),
+        agreeing=np.zeros((n_views + 1, 3)),
+        proposed_seats=np.zeros((n_views + 1, 2), dtype=np.int64),
+        per_draw=np.zeros((3, n_views * n_patients), dtype=np.int64),
+        per_view=np.zeros(n_views, dtype=np.int64),
+    )
+
+
+@leaf
+def features_of(work: Any, view: int) -> slice:
+    return slice(work.feature_start[view], work.feature_start[view + 1])
+
+
+@leaf
+def columns_of(work: Any, view: int) -> slice:
+    return slice(work.column_start[view], work.column_start[view + 1])
+
+
+@leaf
+def plane_of(work: Any, view: int, plane: int) -> slice:
+    start = work.plane_start[view, plane]
+    return slice(start, start + work.plane_width[view, plane])

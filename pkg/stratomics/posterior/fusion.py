@@ -1,0 +1,154 @@
+"""What the fusion model's chains say together."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.fusion.layout import Layout
+from ..kernels.fusion.membership import memberships
+from ..kernels.fusion.sampler import FusionSampler, State
+from .agreement import number_by_size
+from .similarity import every_view, least_loss, similarity_factor
+from .subtypes import Draws, Levels, Subtypes, find_subtypes, levels_around, point_estimate
+
+_KEPT_LABELS = 400_000
+"""Patients times draws, in each view; but never fewer draws than `_MIN_DRAWS`."""
+_MIN_DRAWS = 128
+_MAX_SNAPSHOTS = 32
+
+
+def thin(n_items: int, n_kept: int) -> np.ndarray:
+    """At most `n_kept` positions, evenly spread."""
+    n_kept = min(n_kept, n_items)
+    return np.arange(1, n_kept + 1) * n_items // n_kept - 1
+
+
+class Pooled(NamedTuple):
+    """Finished chains, side by side."""
+
+    labels: np.ndarray
+    """Draws by views by patients, chain after chain."""
+    means: dict[str, np.ndarray]
+    """Each chain's mean of ``fused`` (pairs by patients), ``p_selected`` and ``log_bayes_factor``."""
+    trace: np.ndarray
+    snapshots: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, sampler: FusionSampler, chains: Sequence[State], layout: Layout) -> "Pooled":
+        n_draws, _, n_patients = chains[0]["label_draws"].shape
+        each = thin(n_draws, -(-max(_MIN_DRAWS, _KEPT_LABELS // n_patients) // len(chains)))
+        trace = np.stack([chain["trace"] for chain in chains])
+        means = {
+            name: np.stack([chain[f"sum_{name}"] for chain in chains]) / trace.shape[1]
+            for name in ("fused", "p_selected", "log_bayes_factor")
+        }
+        for name in ("p_selected", "log_bayes_factor"):
+            means[name] = means[name][:, layout.stored_as]
+
+        every = [snapshot for chain in chains for snapshot in sampler.snapshots(chain)]
+        kept = [every[position] for position in thin(len(every), _MAX_SNAPSHOTS)]
+        most = max(len(snapshot["beta"]) for snapshot in kept)
+        kept = [
+            snapshot | {"beta": np.pad(snapshot["beta"], (0, most - len(snapshot["beta"])))}
+            for snapshot in kept
+        ]
+        snapshots = {name: np.stack([snapshot[name] for snapshot in kept]) for name in kept[0]}
+        snapshots["switched_on"] = snapshots["switched_on"][:, layout.stored_as].astype(np.float32)
+        return cls(np.concatenate([chain["label_draws"][each] for chain in chains]), means, trace, snapshots)
+
+    def p_fused(self, pair: tuple[int, int]) -> np.ndarray:
+        _, n_views, n_patients = self.labels.shape
+        if pair[0] == pair[1]:
+            return np.zeros(n_patients)
+        position = list(combinations(range(n_views), 2)).index((min(pair), max(pair)))
+        chances: np.ndarray = self.means["fused"][:, position].mean(axis=0)
+        return chances
+
+
+def defining_patients(present: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
+    """A mask of those who have both main views, or of everyone if they are a minority."""
+    both: np.ndarray = present[pair[0]] & present[pair[1]]
+    return both if both.mean() >= 0.5 else np.ones_like(both)
+
+
+def mean_memberships(
+    layout: Layout,
+    snapshots: Mapping[str, np.ndarray],
+    groups: np.ndarray,
+    pair: tuple[int, int],
+    n_scored: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`memberships`, averaged over the snapshots."""
+    n_snapshots = len(snapshots["beta"])
+    shares, p_fused = np.zeros((n_scored, groups.max() + 1)), np.zeros(n_scored)
+    for index in range(n_snapshots):
+        snapshot = {name: np.asarray(values[index]) for name, values in snapshots.items()}
+        snapshot["beta"] = np.trim_zeros(snapshot["beta"], "b")
+        snapshot["switched_on"] = np.bincount(layout.stored_as, snapshot["switched_on"]) / layout.copies
+        in_snapshot = memberships(layout, snapshot, groups, pair, n_scored)
+        shares += in_snapshot[0]
+        p_fused += in_snapshot[1]
+    return shares / shares.sum(axis=1, keepdims=True), (p_fused / n_snapshots).clip(0, 1)
+
+
+class Summary(NamedTuple):
+    """Arrays over the fit's patients, with -1 for no group."""
+
+    subtypes: np.ndarray
+    confidence: np.ndarray
+    levels: Levels
+    fine: np.ndarray
+    fused: np.ndarray
+    view_clusters: list[np.ndarray]
+
+
+def summarise(
+    layout: Layout, pooled: Pooled, draws: Draws, subtypes: Subtypes, n_subtypes: int | None
+) -> Summary:
+    """`draws` and `subtypes` cover the defining patients; the others are assigned as new patients are."""
+    defining = defining_patients(layout.present, draws.pair)
+    levels = levels_around(subtypes)
+    chosen = int(subtypes.groups.max())
+    overall = similarity_factor(every_view(draws.labels))
+    fine = int(least_loss(overall, levels.partitions[chosen:]).max())
+
+    leaves = _placed(levels.partitions[-1], defining)
+    shares, _ = mean_memberships(layout, pooled.snapshots, leaves, draws.pair, len(defining))
+    ancestors = np.zeros((len(levels.partitions), shares.shape[1]), dtype=int)
+    ancestors[:, levels.partitions[-1]] = levels.partitions
+    # Take the likeliest subtype, then the likeliest group inside it, and so on down.
+    inside = shares[~defining] + 1e-12
+    for ancestor in ancestors[chosen:]:
+        inside *= ancestor == (inside @ np.eye(ancestor.max() + 1)[ancestor]).argmax(axis=1)[:, None]
+    leaves[~defining] = inside.argmax(axis=1)
+    partitions = [number_by_size(ancestor[leaves]) for ancestor in ancestors]
+    confidence = (shares * (ancestors[chosen] == ancestors[chosen][leaves][:, None])).sum(axis=1)
+
+    view_clusters = [
+        _placed(point_estimate(pooled.labels[:, view][:, present]), present)
+        for view, present in enumerate(layout.present)
+    ]
+    fused = _fused_subtypes(pooled, layout, draws.pair, partitions[chosen], n_subtypes)
+    levels = levels._replace(partitions=partitions)
+    return Summary(partitions[chosen], confidence.clip(0, 1), levels, partitions[fine], fused, view_clusters)
+
+
+def _placed(groups: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    placed = np.full(len(mask), -1)
+    placed[mask] = groups
+    return placed
+
+
+def _fused_subtypes(
+    pooled: Pooled, layout: Layout, pair: tuple[int, int], subtypes: np.ndarray, n_subtypes: int | None
+) -> np.ndarray:
+    """The subtypes among fused patients, numbered in the order of the overall subtypes that they lie in."""
+    p_fused = pooled.p_fused(pair)
+    fused = (p_fused > 0.5) & layout.present[pair[0]] & layout.present[pair[1]]
+    if not fused.any():
+        return np.full(len(fused), -1)
+    groups = find_subtypes(Draws(pooled.labels, p_fused, pair).among(fused), n_subtypes).groups
+    homes = [np.bincount(subtypes[fused][groups == group]).argmax() for group in range(groups.max() + 1)]
+    return _placed(np.argsort(np.argsort(homes, kind="stable"))[groups], fused)

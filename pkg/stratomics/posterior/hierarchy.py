@@ -1,0 +1,85 @@
+"""Nested partitions of a similarity, by way of its leading eigenvectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .geometry import kmeans, leading_eigenvectors
+
+_DAMPING = 2.0
+"""Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue
+m / (m + 1 + 2) or less, and no longer 1, so that one outlier does not pass for a subtype."""
+
+
+class Spectrum(NamedTuple):
+    """Of the similarity as a random walk: an eigenvalue is near 1 for each group that the walk rarely leaves."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, factor: sparse.csr_array, n_values: int) -> "Spectrum":
+        degrees = factor @ (factor.T @ np.ones(factor.shape[0], dtype=np.float32)) + np.float32(_DAMPING)
+        scaled = np.repeat(degrees**-0.5, np.diff(factor.indptr)) * factor.data
+        values, vectors = leading_eigenvectors(
+            sparse.csr_array((scaled, factor.indices, factor.indptr), shape=factor.shape), n_values
+        )
+        return cls(values, vectors)
+
+    def gaps(self) -> np.ndarray:
+        """At k - 1, the support for k groups: how far the spectrum drops after its k-th value."""
+        return -np.diff(self.values, append=0.0)
+
+    def cut(self, n_groups: int) -> np.ndarray:
+        """Spectral clustering (Ng, Jordan and Weiss 2002)."""
+        used = self.vectors[:, :n_groups][:, self.values[:n_groups] > 1e-6]
+        return kmeans(_on_sphere(used), n_groups)
+
+    def positions(self) -> np.ndarray:
+        """Points that are close for patients whom the posterior treats alike."""
+        return _on_sphere(self.vectors * self.values)
+
+
+def _on_sphere(points: np.ndarray) -> np.ndarray:
+    unit: np.ndarray = points / np.linalg.norm(points, axis=1, keepdims=True).clip(min=1e-12)
+    return unit
+
+
+def _merge_costs(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Ward's cost of joining each two groups; infinite on the diagonal."""
+    sizes = np.bincount(groups)
+    centres = np.eye(len(sizes))[groups].T @ points / sizes[:, None]
+    distances = np.square(centres[:, None] - centres).sum(axis=2)
+    costs: np.ndarray = distances * np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+    np.fill_diagonal(costs, np.inf)
+    return costs
+
+
+def nested_levels(points: np.ndarray, groups: np.ndarray, max_groups: int) -> list[np.ndarray]:
+    """Partitions into 1, 2, ... groups, each inside the one before, with `groups` among them.
+
+    Coarser ones join the two groups that cost least, and finer ones halve the group that gains most. They
+    end early if no group can be halved.
+    """
+    levels = [groups]
+    while levels[0].max() > 0:
+        costs = _merge_costs(points, levels[0])
+        one, two = np.unravel_index(costs.argmin(), costs.shape)
+        levels.insert(0, np.unique(np.where(levels[0] == two, one, levels[0]), return_inverse=True)[1])
+
+    def halve(members: np.ndarray) -> tuple[float, np.ndarray]:
+        sides = kmeans(points[members], 2)
+        gain = _merge_costs(points[members], sides)[0, 1] if sides.any() else 0.0
+        return gain, members[sides == 1]
+
+    halvings: dict[int, tuple[float, np.ndarray]] = {}
+    while len(levels) < max_groups:
+        for group in set(range(len(levels))) - halvings.keys():
+            halvings[group] = halve(np.flatnonzero(levels[-1] == group))
+        gain, leaving = halvings.pop(max(halvings, key=lambda group: (halvings[group][0], -group)))
+        if gain < 1e-9:
+            break
+        levels.append(levels[-1].copy())
+        levels[-1][leaving] = len(levels) - 1
+    return levels

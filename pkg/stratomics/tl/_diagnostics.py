@@ -1,0 +1,61 @@
+"""Whether a fit's chains agree."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from .._store import find_key, fit_of
+
+_MIN_DRAWS = 4
+
+
+def diagnostics(mdata: MuData, key: str | None = None) -> dict[str, Any]:
+    """The diagnostics of any model's fit.
+
+    Read ``chain_agreement`` first. On real cohorts chains settle in different modes, so R-hat is often far
+    above 1 while the consensus of many chains is stable.
+
+    Parameters
+    ----------
+    mdata
+        A fitted cohort.
+    key
+        The fit, if the cohort holds several.
+
+    Returns
+    -------
+    ``uns[key]["diagnostics"]``, which holds
+
+    ``chain_agreement``, ``converged``
+        The adjusted Rand index between the subtypes of two disjoint halves of the chains, and whether it is
+        high enough.
+    ``n_chains``, ``n_sweeps``
+        What was run.
+    ``spread``
+        For the fusion model, the standard deviation between chains of ``p_fused`` and ``p_selected``,
+        averaged over patients and features.
+    ``table``
+        Added by this call. For each traced quantity its ``mean``, ``sd``, ``chain_sd`` (between the chains'
+        means), and ArviZ's rank-normalised ``r_hat`` and ``ess``; NaN where it is constant or draws are few.
+    """
+    from arviz_stats.base import array_stats
+
+    fit = fit_of(mdata, find_key(mdata, key))
+    rows = {}
+    for name, stored in fit["draws"]["trace"].items():
+        trace = np.asarray(stored, dtype=float)
+        several, varies = len(trace) > 1, trace.shape[1] >= _MIN_DRAWS and np.ptp(trace) > 0
+        # Chains that each stay at their own value have an infinite R-hat, which is the right answer.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rows[name] = {
+                "mean": trace.mean(),
+                "sd": trace.std(),
+                "chain_sd": trace.mean(axis=1).std(ddof=1) if several else np.nan,
+                "r_hat": float(array_stats.rhat(trace)) if several and varies else np.nan,
+                "ess": float(array_stats.ess(trace)) if varies else np.nan,
+            }
+    found: dict[str, Any] = fit["diagnostics"]
+    found["table"] = pd.DataFrame.from_dict(rows, orient="index")
+    return found
