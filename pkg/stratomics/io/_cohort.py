@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from anndata import AnnData
@@ -12,19 +12,21 @@ from mudata import MuData
 from .. import _checks
 from .._errors import InputError
 from .._log import examples
+from .._store import fit_keys
 from ._cells import id_text
 from ._clinical import ClinicalTable, open_clinical
+from ._container import separate_views
 from ._features import view_of_grid
 from ._files import FilePath, as_path, sort_of
 from ._genome import read_genes
 from ._ids import Sample, SampleMap
-from ._matching import Account, match
+from ._matching import Account, add_clinical, match
 from ._matrix import Grid
 from ._orientation import orient, patient_keys
 from ._sources import AXES, Settings, load, open_view
 from ._tables import Table, open_table
 
-Source = FilePath | pd.DataFrame | AnnData
+Source: TypeAlias = FilePath | pd.DataFrame | AnnData
 
 
 def _clinical_tables(clinical: Any) -> list[ClinicalTable]:
@@ -154,8 +156,8 @@ def read_cohort(
     views
         For each view's name, a path, a DataFrame or an AnnData. A file is recognised from its content: any
         that `read_matrix`, `read_seg` or `read_maf` reads. Or a whole cohort: a cBioPortal study's folder or
-        archive, an .h5mu file, a saved MultiAssayExperiment or a MuData. One that this package made is
-        returned as it is, fits included.
+        archive, an .h5mu file, a saved MultiAssayExperiment or a MuData. One that is already matched,
+        discretised or fitted keeps all that it holds, and only gains the columns of `clinical`.
     clinical
         One or more tables that `read_clinical` reads. By default, the ``obs`` of views given as AnnData.
     samples
@@ -189,7 +191,11 @@ def read_cohort(
         raise InputError(f"reference must be a fitted MuData, not {type(reference).__name__}.")
     settings = Settings(genes, build, genes_build, sequenced)
     tables = _clinical_tables(clinical)
-    options = {"samples": _sample_map(samples), "event_values": event_values, "reference": reference}
+    options: dict[str, Any] = {
+        "samples": _sample_map(samples),
+        "event_values": event_values,
+        "reference": reference,
+    }
     if isinstance(views, Mapping):
         return assemble(views, tables, settings, Account(), patients_in=patients_in, **options)
 
@@ -202,9 +208,18 @@ def read_cohort(
     cohort = load(views, label)
     if not isinstance(cohort, MuData):
         raise InputError(f"{label} is not a whole cohort; name each view, as in {{'cn': 'cn.tsv'}}.")
-    is_ours = "matching" in cohort.uns or any("levels" in view.uns for view in cohort.mod.values())
-    if is_ours and not tables and samples is None and genes is None:
+    is_discretised = any("levels" in view.uns for view in cohort.mod.values())
+    if "matching" in cohort.uns or is_discretised or fit_keys(cohort):
+        if cohort is views and (tables or genes is not None):
+            with separate_views():
+                cohort = cohort.copy()
+            cohort.obs = views.obs.copy()
+        _place_genes(cohort.mod.values(), settings)
+        if tables:
+            add_clinical(cohort, tables, options["samples"], event_values)
         return cohort
     own = cohort.obs.drop(columns=[name for name in cohort.obs if name.split(":")[0] in cohort.mod])
     tables += [open_clinical(own)] if len(own.columns) else []
-    return assemble(cohort.mod, tables, settings, Account(), **options)
+    matched = assemble(cohort.mod, tables, settings, Account(), **options)
+    matched.uns.update(cohort.uns)
+    return matched

@@ -161,7 +161,7 @@ def view_of_anndata(source: AnnData, label: str) -> AnnData:
     if values.dtype.kind not in "fiub":
         raise InputError(f"{label} holds text in X, where numbers are needed.")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float32).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float32), np.nan)
     layers = {name: layer for name, layer in source.layers.items() if name is not None}
     fields = {"layers": layers, "varm": dict(source.varm), "uns": dict(source.uns)}
     return tidy_view(label, values, source.obs, source.var, **fields)

@@ -141,7 +141,7 @@ def read_network(path: FilePath | pd.DataFrame, *, columns: Sequence[str] | None
     Returns
     -------
     DataFrame
-        ``gene_a`` and ``gene_b``, the lesser first: each undirected edge once, and none from a gene to itself.
+        ``gene_a`` and ``gene_b``, the lesser first: each undirected edge once, and no loops.
 
     Raises
     ------

@@ -69,10 +69,10 @@ def checked_build(intervals: pd.DataFrame, stated: str | None, label: str) -> st
 
     Each build has chromosomes that are longer than in the other two, so genome-wide data fit only their own.
     """
-    # Starts are compared too leniently to tell builds apart, and some callers pad ends to a round bin.
     ends = intervals.groupby("chromosome", observed=True)["end"].max().reindex(CHROMOSOMES)
     overshoot = {build: ends - _lengths(build) for build in _BUILDS}
     fitting = [build for build in _BUILDS if not (overshoot[build] > 1).any()]
+    # Callers that work in bins may pad the last one past the chromosome's end.
     is_binned = (ends.dropna() % 1000 <= 1).all()
     if stated is not None and stated not in fitting and not (is_binned and overshoot[stated].max() < 1e6):
         worst = overshoot[stated].idxmax()

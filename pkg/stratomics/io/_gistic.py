@@ -38,7 +38,7 @@ def read_lesion_table(table: Table) -> Grid:
     if peaks.empty or not samples:
         raise InputError(f"{table.label} lists no peak of any sample.")
     is_deletion = peaks["peak"].str.startswith("Deletion").to_numpy(dtype=bool)
-    values = peaks[list(samples)].to_numpy(dtype=np.float32)
+    values = peaks[list(samples)].to_numpy(dtype=np.float32, copy=True)
     values[is_deletion] = 0 - values[is_deletion]
 
     names = np.where(is_deletion, "Del ", "Amp ") + peaks["cytoband"]

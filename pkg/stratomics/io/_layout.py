@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._cells import NumberStyle, is_number_like
 
@@ -42,7 +42,7 @@ class _Row(NamedTuple):
         return self.cells[0].startswith("#")
 
 
-def split(lines: Iterable[str], separator: str) -> "csv._reader":
+def split(lines: Iterable[str], separator: str) -> Any:
     """The cells of each row. Columns that are lined up with spaces may start and end with some."""
     if separator == " ":
         lines = (line.strip() for line in lines)

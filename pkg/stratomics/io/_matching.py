@@ -60,7 +60,7 @@ def check_repeats(view: AnnData, label: str) -> None:
     for row, name in enumerate(ids):
         if first.setdefault(name, row) != row:
             pair = dense((view.X.tocsr() if hasattr(view.X, "tocsr") else view.X)[[first[name], row]])
-            if not np.array_equal(*pair, equal_nan=True):
+            if not np.array_equal(pair[0], pair[1], equal_nan=True):
                 raise InputError(f"{label} has {name!r} twice, with different values; rename or remove one.")
 
 
@@ -149,6 +149,55 @@ def _record(
     }
 
 
+def _patients_described(clinical: Sequence[ClinicalTable], samples: SampleMap | None) -> list[list[str]]:
+    """For each clinical table, the patient of each row. A table may list samples that another one maps."""
+    maps = [table.sample_map() for table in clinical]
+    described = []
+    for table in clinical:
+        names = [sample.patient for sample in table.samples]
+        others = list(maps) if table.sample_column is None else []
+        if samples is not None and not any(loose(name) in samples.patients for name in names):
+            others.insert(0, samples)
+        described.append([sample.patient for sample in identify(names, others)])
+    return described
+
+
+def _clinical_data(
+    clinical: Sequence[ClinicalTable],
+    described: Sequence[Sequence[str]],
+    spelling: Mapping[str, str],
+    everyone: pd.Index,
+    views: Mapping[str, AnnData],
+) -> pd.DataFrame:
+    in_use = {loose(str(sample)) for view in views.values() for sample in view.obs.get("sample", ())}
+    tables = []
+    for table, names in zip(clinical, described, strict=True):
+        tables.append(by_patient(table, [spelling[name] for name in names], in_use))
+        if not tables[-1].index.isin(everyone).any():
+            raise InputError(
+                f"{table.label} shares no patients with the views: it has {examples(tables[-1].index)} "
+                f"and they have {examples(everyone)}."
+            )
+    return _joined(tables)
+
+
+def add_clinical(
+    cohort: MuData, clinical: Sequence[ClinicalTable], samples: SampleMap | None, event_values: Any
+) -> None:
+    """Put clinical columns in a cohort whose patients are settled, in place of any with the same names."""
+    patients = [sample.patient for sample in identify(list(cohort.obs_names))]
+    described = _patients_described(clinical, samples)
+    spelling = common_spellings([patients, *described])
+    everyone = pd.Index([spelling[name] for name in patients], dtype=object)
+    added = _clinical_data(clinical, described, spelling, everyone, cohort.mod)
+    log.info(
+        f"Clinical data are added for {everyone.isin(added.index).sum():,} of {len(everyone):,} patients."
+    )
+    added = with_survival(added.reindex(everyone), event_values, clinical[0].label)
+    for name, column in added.items():
+        cohort.obs[name] = column.array
+
+
 def match(
     views: dict[str, AnnData],
     clinical: Sequence[ClinicalTable],
@@ -165,13 +214,7 @@ def match(
         name: _choose_samples(name, view, maps, account, keep_empty=is_for_prediction)
         for name, view in views.items()
     }
-    described = []
-    for table in clinical:
-        names = [sample.patient for sample in table.samples]
-        others = [known for known in maps[len(stated) :] if table.sample_column is None]
-        if samples is not None and not any(loose(name) in samples.patients for name in names):
-            others.insert(0, samples)
-        described.append([sample.patient for sample in identify(names, others)])
+    described = _patients_described(clinical, samples)
     spelling = common_spellings([*described, *chosen.values()])
 
     for name, rows in chosen.items():
@@ -187,19 +230,10 @@ def match(
         _check_overlap({name: view.obs_names for name, view in views.items()}, account)
 
     everyone = pd.Index(np.concatenate([view.obs_names for view in views.values()]), dtype=object).unique()
-    in_use = {loose(sample) for view in views.values() for sample in view.obs["sample"]}
-    tables = []
-    for table, names in zip(clinical, described, strict=True):
-        tables.append(by_patient(table, [spelling[name] for name in names], in_use))
-        if not tables[-1].index.isin(everyone).any():
-            raise InputError(
-                f"{table.label} shares no patients with the views: it has {examples(tables[-1].index)} "
-                f"and they have {examples(everyone)}."
-            )
     obs = pd.DataFrame(index=everyone)
-    if tables:
-        obs = _joined(tables)
+    if clinical:
+        obs = _clinical_data(clinical, described, spelling, everyone, views)
         account.leave_out("clinical", list(obs.index.difference(everyone)), "in no view")
         obs = with_survival(obs[obs.index.isin(everyone)], event_values, clinical[0].label)
-    record = _record(views, obs.index if tables else None, len(everyone), account)
+    record = _record(views, obs.index if clinical else None, len(everyone), account)
     return make_cohort(views, obs.rename_axis(None), uns={"matching": record})

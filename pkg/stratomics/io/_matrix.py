@@ -14,12 +14,14 @@ from ._tables import FileTable, Table, as_text
 
 POSITION_COLUMNS = {*CHROMOSOME_COLUMNS, *START_COLUMNS, *END_COLUMNS, "position", "pos", "strand"}
 ENTREZ_COLUMNS = ("entrezgeneid", "entrezid", "entrez", "locusid", "geneid")
+REMARK_COLUMNS = {"name", "description", "note", "notes", "comment", "comments"}
 ANNOTATION_COLUMNS = {
     *POSITION_COLUMNS,
     *SYMBOL_COLUMNS,
     *ENTREZ_COLUMNS,
-    *("cytoband", "band", "arm", "length", "genelength", "width", "name", "description", "biotype"),
-    *("genetype", "ensemblid", "ensemblgeneid", "probe", "probeid", "note", "notes", "comment", "comments"),
+    *REMARK_COLUMNS,
+    *("cytoband", "band", "arm", "length", "genelength", "width", "biotype", "genetype"),
+    *("ensemblid", "ensemblgeneid", "probe", "probeid"),
 }
 _CALL_WORDS = {
     **dict.fromkeys(["deepdeletion", "homozygousdeletion", "homdel", "doubleloss"], -2.0),

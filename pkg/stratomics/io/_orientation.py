@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ._cells import squash
 from ._ids import from_barcode, identify, loose
-from ._matrix import ANNOTATION_COLUMNS, Grid
+from ._matrix import ANNOTATION_COLUMNS, REMARK_COLUMNS, Grid
 
 _FEATURE_CORNER = re.compile(r"(gene|probe|feature|region|peak|hugo|symbol|ensembl|entrez|mirna|arm).*")
 _FEATURE_ID = re.compile(
@@ -38,18 +38,16 @@ def _rows_win(rows: float, columns: float, reason: str) -> Orientation | None:
 def _by_content(grid: Grid, features: Collection[str]) -> Orientation | None:
     """What the names themselves say."""
     axes = (grid.rows.index, grid.columns)
-    in_reference = [len(axis.intersection(list(features))) for axis in axes]
-    barcodes = [any(from_barcode(name) for name in axis[:20]) for axis in axes]
-    return _rows_win(
-        in_reference[1], in_reference[0], "the other axis holds the fit's features"
-    ) or _rows_win(*barcodes, reason="they are barcodes")
+    in_rows, in_columns = (len(axis.intersection(list(features))) for axis in axes)
+    by_fit = _rows_win(in_columns, in_rows, "the other axis holds the fit's features")
+    rows, columns = (any(map(from_barcode, axis[:20])) for axis in axes)
+    return by_fit or _rows_win(rows, columns, "they are barcodes")
 
 
 def _by_features(grid: Grid) -> Orientation | None:
-    if _FEATURE_CORNER.fullmatch(squash(grid.corner)) or ANNOTATION_COLUMNS & set(map(squash, grid.rows)):
-        is_clinical = {squash(name) for name in grid.rows} <= {"name", "note", "notes", "comment", "comments"}
-        if _FEATURE_CORNER.fullmatch(squash(grid.corner)) or not is_clinical:
-            return Orientation(False, "the rows are described as features")
+    annotations = ANNOTATION_COLUMNS.intersection(map(squash, grid.rows)) - REMARK_COLUMNS
+    if annotations or _FEATURE_CORNER.fullmatch(squash(grid.corner)):
+        return Orientation(False, "the rows are described as features")
     rows, columns = (any(map(_FEATURE_ID.fullmatch, axis)) for axis in (grid.rows.index, grid.columns))
     return _rows_win(columns, rows, "the other axis is named like genes")
 

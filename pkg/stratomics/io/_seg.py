@@ -134,11 +134,8 @@ def _common_regions(segments: pd.DataFrame, max_regions: int) -> pd.DataFrame:
 
     Without the grid, the many breakpoints of small germline variants would outnumber whole arms.
     """
-    import bioframe
-
     intervals = segments[["chromosome", "start"]].assign(end=segments["end"] + 1).drop_duplicates()
-    covered = bioframe.merge(intervals, cols=("chromosome", "start", "end"))
-    spans = covered.groupby("chromosome", observed=True).agg(start=("start", "min"), end=("end", "max"))
+    spans = intervals.groupby("chromosome", observed=True).agg(start=("start", "min"), end=("end", "max"))
     width = int(np.ceil((spans["end"] - spans["start"]).sum() / max(1, max_regions - len(spans))))
     regions = []
     for chromosome in pd.Index(CHROMOSOMES).intersection(spans.index, sort=False):
@@ -225,7 +222,7 @@ def read_seg(
     -------
     AnnData
         Every sample of the file, normals too: `read_cohort` chooses among them. ``X`` is NaN where no segment
-        lies. ``var`` has ``chromosome``, ``start`` and ``end``; ``uns`` has ``kind`` and, if known, ``build``.
+        lies. ``var`` has ``chromosome``, ``start`` and ``end``; ``uns`` has ``kind`` and any ``build``.
 
     Raises
     ------

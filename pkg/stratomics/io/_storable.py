@@ -83,7 +83,7 @@ def storable(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         return storable_frame(value)
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(np.result_type(value.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(value.astype(np.result_type(value.dtype, np.float32)), np.nan)
     if isinstance(value, list | tuple | pd.Index):
         records = len(value) > 0 and all(isinstance(item, Mapping) for item in value)
         return storable_frame(pd.DataFrame(list(value))) if records else list(value)
