@@ -1,24 +1,23 @@
-"""Runs chains on threads, with a progress bar."""
+"""Runs chains on threads or a cluster, with progress and checkpoints."""
 
-import logging
-import threading
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-import joblib
-from tqdm.auto import tqdm
-
-from .. import _checks
 from .._log import log
+from ._batch import Batch
 from ._chain import Chain, State
+from ._checkpoint import Checkpoint
+from ._cluster import Cluster
+from ._cores import thread_count
+from ._progress import Progress
 
 
 class Runner:
     """The context of one call of a model: ``with Runner(...) as runner: runner.run(data, chains)``.
 
     `run` may be called many times, with the same or other data (an array, or nested tuples of arrays).
+    Its result is the same on any number of threads, on a cluster, and after any number of interruptions.
     """
 
     def __init__(
@@ -30,44 +29,39 @@ class Runner:
         checkpoint: str | Path | None = None,
     ) -> None:
         self.label = label
-        self.n_jobs = joblib.cpu_count() if n_jobs is None else _checks.count("n_jobs", n_jobs)
+        self.n_jobs = thread_count(n_jobs)
+        self._client = client
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
+        self._has_resumed = False
 
     def __enter__(self) -> "Runner":
-        quiet = not log.isEnabledFor(logging.INFO)
-        self._bar = tqdm(desc=self.label, total=0, unit="sweep", leave=False, disable=quiet or None)
+        self._progress = Progress(self.label)
+        self._cluster = None if self._client is None else Cluster(self._client)
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._bar.close()
+        self._progress.close()
+        if self._cluster is not None:
+            self._cluster.close()
 
     def run(self, data: Any, chains: Sequence[Chain]) -> list[State]:
         """The finished chains, in the order given."""
-        stop = threading.Event()
-        done = [0] * len(chains)
+        batch = Batch(data, chains, self._checkpoint)
+        batch.restore()
+        if self._checkpoint and any(batch.sweeps) and not self._has_resumed:
+            self._has_resumed = True
+            log.info(f"Resuming from the checkpoint {self._checkpoint.folder}.")
 
-        def work(position: int) -> State:
-            chain = chains[position]
-            rng = chain.generator()
-            state = chain.sampler.start(data, rng)
-            for begin, end in chain.stretches(data):
-                if stop.is_set():
-                    return state
-                state = chain.sampler.advance(data, state, rng, begin, end)
-                done[position] = end
-            return chain.sampler.finish(data, state, rng)
+        before = self._progress.total
+        self._progress.total += sum(chain.sampler.n_sweeps for chain in chains)
 
-        before = self._bar.n
-        self._bar.total = (self._bar.total or 0) + sum(chain.sampler.n_sweeps for chain in chains)
-        pool = ThreadPoolExecutor(self.n_jobs)
-        try:
-            futures = [pool.submit(work, position) for position in range(len(chains))]
-            pending = set(futures)
-            while pending:
-                finished, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                self._bar.update(before + sum(done) - self._bar.n)
-            return [future.result() for future in futures]
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+        def report() -> None:
+            self._progress.update(before + sum(batch.sweeps))
+
+        if self._cluster is not None:
+            self._cluster.run(batch, report)
+        elif batch.unfinished:
+            from ._threads import run_on_threads
+
+            run_on_threads(batch, self.n_jobs, report)
+        return [batch.results[index] for index in range(len(chains))]

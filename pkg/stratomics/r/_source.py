@@ -13,7 +13,9 @@ from ._node import Node
 
 def load(source: Any, name: str | None, suits: Callable[[Node], bool], wanted: str) -> Node:
     """The object itself, or the file's object that is named `name` or is the only one that `suits`."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, Node):
+        node = source
+    elif isinstance(source, str | os.PathLike):
         node = _choose(Path(source).expanduser(), name, suits, wanted)
     elif any(cls.__module__.startswith("rpy2.") for cls in type(source).__mro__):
         from ._live import from_user
