@@ -9,7 +9,8 @@ from mudata import MuData
 from .._errors import InputError
 from ..chains import granted_cores
 from ..pp._conform import conform
-from ._mixed_fit import scored_draws, stored_fit, stored_offsets
+from ._mixed_fit import scored_draws, stored_offsets
+from ._mixed_store import stored_fit
 from ._mixed_variables import encode
 
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from mudata import MuData
+from threadpoolctl import threadpool_limits
 
 from .. import _checks, _store
 from .._errors import InputError
 from .._log import log
+from .._memory import require_memory
 from ..chains import Runner, State
 from ..posterior.alignment import agreement_of_halves, align, permuted
 from ._mixed_models import Model
@@ -18,9 +20,7 @@ from ._mixed_search import Effort, choose_sizes, fold_of, run_chains, search_fol
 from ._mixed_tables import tables, with_topics_aligned
 from ._mixed_variables import Source, encode, variables_of
 
-MODELS = ("mixed_factor", "product_multinomial", "simplex_factor", "two_stage")
 AGREEMENT_NEEDED = 0.8
-MAX_DRAW_BYTES = 2 << 30
 
 _N_ANCHORS = 1000
 _PARTICLES_FOR_SHARES = 16
@@ -35,7 +35,7 @@ class Fit(NamedTuple):
 
 
 def check_key(mdata: MuData, key_added: str) -> str:
-    """The key, unless storing a fit under it would overwrite the user's own column."""
+    """The key, unless a fit under it would overwrite the user's own column."""
     key = _checks.key(key_added)
     if isinstance(mdata, MuData) and key in mdata.obs and key not in _store.fit_keys(mdata):
         raise InputError(f"The cohort already has a column {key!r} that is no fit; choose another key_added.")
@@ -93,33 +93,34 @@ def _pooled_draws(chains: list[State]) -> State:
     }
 
 
-def _check_memory(n_levels: int, n_groups: int, effort: Effort) -> None:
+def _check_memory(source: Source, n_groups: int, effort: Effort) -> None:
+    """The folds' codes; the draws, held thrice while they are aligned; and the patients' shares."""
     from ..kernels.mixed.samplers import DRAWS_PER_CHAIN
 
-    needed = 4 * n_levels * n_groups * effort.n_chains * DRAWS_PER_CHAIN
-    if needed > MAX_DRAW_BYTES:
-        raise InputError(
-            f"The draws of {n_levels:,} levels in {n_groups} groups would take {needed / 2**30:.1f} GB, over the "
-            f"limit of {MAX_DRAW_BYTES >> 30}; lower max_features or n_chains."
-        )
+    draws = 4 * (len(source.coding) + _N_ANCHORS) * n_groups * effort.n_chains * DRAWS_PER_CHAIN
+    require_memory(3 * source.codes.size + 3 * draws + 64 * len(source.codes) * n_groups, "This fit")
 
 
 def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> Fit:
     """Choose the sizes that are open, run the chains, and align and summarise their draws."""
     coding, patients = source.coding, source.patients
-    _check_memory(len(coding), 1, effort)
+    _check_memory(source, 1, effort)
     sizes, search = choose_sizes(
         model, search_folds(source, patients, effort.seed), len(patients), runner, effort
     )
-    _check_memory(len(coding), sizes[0], effort)
+    _check_memory(source, sizes[0], effort)
     fold = fold_of(coding, source.codes, patients, patients[:0])
     (chains,) = run_chains(model, [sizes], (fold,), runner, effort)
 
     draws = _pooled_draws(chains)
     anchors = fold.codes[np.random.default_rng(0).permutation(len(patients))[:_N_ANCHORS]]
     shares = np.array(list(_shares(anchors, fold.offsets, draws, runner.n_jobs)))
-    agreement = agreement_of_halves(shares, effort.n_chains)
-    draws = _reordered(draws, align(shares)[0])
+    # With more threads a matrix product sums in another order, and one seed would give several results.
+    with threadpool_limits(1, "blas"):
+        agreement = agreement_of_halves(shares, effort.n_chains)
+        draws = _reordered(draws, align(shares)[0])
+        if "topics" in draws:
+            draws = with_topics_aligned(draws)
     probabilities = _mean_shares(source.codes, fold.offsets, draws, runner.n_jobs)
     n_members = np.bincount(probabilities[patients].argmax(axis=1), minlength=probabilities.shape[1])
     by_size = np.argsort(-n_members, kind="stable")[: np.count_nonzero(n_members)]
@@ -127,8 +128,6 @@ def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> F
     probabilities = probabilities[:, by_size] / probabilities[:, by_size].sum(axis=1, keepdims=True)
     quantities = model.sampler(effort.n_sweeps, 0, sizes).quantities  # type: ignore[attr-defined]
     traces = np.stack([chain["trace"] for chain in chains])
-    if "topics" in draws:
-        draws = with_topics_aligned(draws)
     fields = {
         **tables(coding, draws, by_size, n_members[by_size]),
         "coding": coding,
@@ -149,18 +148,11 @@ def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> F
         fields["search"] = search
         taken = ", ".join(f"{name} = {size}" for name, size in chosen.items())
         log.info(f"Held-out likelihood chose {taken}, of {len(search)} models tried.")
-    return Fit(probabilities, {**source.params, **chosen, **model.priors, **effort._asdict()}, fields)
+    return Fit(probabilities, {**source.params, **chosen, **model.priors, **effort.params}, fields)
 
 
 def label_names(n_labels: int) -> list[str]:
     return [str(label + 1) for label in range(n_labels)]
-
-
-def store_labels(mdata: MuData, key: str, probabilities: np.ndarray, labels: pd.Categorical) -> None:
-    mdata.obs[key] = labels
-    own = np.take_along_axis(probabilities, np.maximum(labels.codes, 0)[:, None], axis=1)[:, 0]
-    mdata.obs[f"{key}_confidence"] = own
-    mdata.obsm[f"{key}_probabilities"] = pd.DataFrame(probabilities, mdata.obs_names, labels.categories)
 
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:
@@ -173,7 +165,7 @@ def describe(mdata: MuData, key: str) -> None:
     sizes = ", ".join(f"{size:,}" for size in labels.value_counts(sort=False))
     log.info(f"obs[{key!r}]: {len(labels.cat.categories)} subgroup(s), of {sizes} patients.")
     if labels.isna().any():
-        log.info(f"{labels.isna().sum():,} patient(s) have no data, and get no subgroup.")
+        log.info(f"{labels.isna().sum():,} patient(s) lack the data for a label, and get none.")
     if not diagnostics["converged"]:
         log.warning(
             f"Two halves of the chains agree on the subgroups with an adjusted Rand index of only "
@@ -188,22 +180,11 @@ def fit_and_store(
         fit = fit_model(model, source, runner, effort)
     mdata = source.mdata.copy() if copy else source.mdata
     _store.record_fit(mdata, key, model=model.name, params=fit.params, **fit.fields)
-    store_labels(mdata, key, fit.probabilities, _store.as_labels(likeliest(fit.probabilities)))
+    mdata.obs[key] = labels = _store.as_labels(likeliest(fit.probabilities))
+    mdata.obs[f"{key}_confidence"] = fit.probabilities.max(axis=1)
+    mdata.obsm[f"{key}_probabilities"] = pd.DataFrame(fit.probabilities, mdata.obs_names, labels.categories)
     describe(mdata, key)
     return mdata if copy else None
-
-
-def stored_fit(mdata: MuData, key: str | None) -> tuple[str, Mapping[str, Any]]:
-    """The key and record of a fit of one of these models; without `key`, of the only such fit."""
-    if not isinstance(mdata, MuData):
-        raise InputError(f"Expected the MuData that holds the fit, not {type(mdata).__name__}.")
-    ours = [name for name in _store.fit_keys(mdata) if mdata.uns[name]["model"] in MODELS]
-    if key is None and (len(ours) == 1 or "mixed_factor" in ours):
-        key = ours[0] if len(ours) == 1 else "mixed_factor"
-    if not ours or (key := _store.find_key(mdata, key)) not in ours:
-        remedy = f"key must name one of {', '.join(map(repr, ours))}" if ours else "run one first"
-        raise InputError(f"This needs a fit of tl.mixed_factor or one of its baselines; {remedy}.")
-    return key, _store.fit_of(mdata, key)
 
 
 def stored_offsets(fit: Mapping[str, Any]) -> np.ndarray:

@@ -43,6 +43,10 @@ class Effort(NamedTuple):
         )
 
     @property
+    def params(self) -> dict[str, int]:
+        return {"n_chains": self.n_chains, "n_sweeps": self.n_sweeps, "rng": self.seed}
+
+    @property
     def search_sweeps(self) -> int:
         return max(min(self.n_sweeps, 50), self.n_sweeps // 3)
 

@@ -31,6 +31,14 @@ def _listed(names: Names) -> Any:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
 
 
+def genomic_views(mdata: MuData, views: Names) -> list[str]:
+    """The views asked for, which may be none; by default all that have features."""
+    views = _listed(views)
+    if views is None and isinstance(mdata, MuData):
+        views = [name for name, view in mdata.mod.items() if view.n_vars]
+    return [] if views == [] and isinstance(mdata, MuData) else view_names(mdata, views)
+
+
 def variables_of(coding: pd.DataFrame) -> pd.DataFrame:
     """A row for each variable, in order, with its number of levels."""
     firsts = np.flatnonzero(~coding["variable"].duplicated())
@@ -77,11 +85,7 @@ class Source:
     def __init__(
         self, mdata: MuData, phenotypes: Names, views: Names, bands: Bands, max_features: MaxFeatures
     ) -> None:
-        phenotypes, views = _listed(phenotypes), _listed(views)
-        if views is None and isinstance(mdata, MuData):
-            views = [name for name, view in mdata.mod.items() if view.n_vars]
-        self.mdata = mdata
-        self.views = [] if views == [] and isinstance(mdata, MuData) else view_names(mdata, views)
+        self.mdata, self.views, phenotypes = mdata, genomic_views(mdata, views), _listed(phenotypes)
         columns = [name for name in mdata.obs.columns if isinstance(name, str)]
         names = [] if phenotypes in (None, []) else _checks.choices("phenotypes", phenotypes, columns)
         if not names and not self.views:
@@ -99,11 +103,8 @@ class Source:
     @property
     def params(self) -> dict[str, Any]:
         """The settings, as a fit stores them."""
-        return {
-            "phenotypes": np.array(list(self.phenotypes), dtype=object) if self.phenotypes else None,
-            "views": np.array(self.views, dtype=object) if self.views else None,
-            "max_features": self.max_features or None,
-        }
+        given = {"phenotypes": list(self.phenotypes), "views": self.views, "max_features": self.max_features}
+        return {name: value for name, value in given.items() if value}
 
     def learn(self, training: np.ndarray | None) -> tuple[pd.DataFrame, np.ndarray]:
         """The coding that the patients in the rows `training` give (None: all), and everyone's codes."""

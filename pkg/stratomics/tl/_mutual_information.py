@@ -8,9 +8,11 @@ from mudata import MuData
 
 from .. import _checks, _store
 from .._errors import InputError
-from ..chains import granted_cores
+from .._memory import require_memory
+from ..chains import thread_count
 from ..posterior.information import normalised_information, second_moments
-from ._mixed_fit import stored_fit, stored_offsets
+from ._mixed_fit import stored_offsets
+from ._mixed_store import stored_fit
 from ._mixed_variables import Names
 
 MAX_VARIABLES = 10_000
@@ -58,7 +60,7 @@ def mutual_information(
     """
     key, fit = stored_fit(mdata, key)
     interval = _checks.number("interval", interval, high=1)
-    n_jobs = granted_cores() if n_jobs is None else _checks.count("n_jobs", n_jobs)
+    n_jobs = thread_count(n_jobs)
     known = {str(name): position for position, name in enumerate(fit["variables"]["variable"])}
     names = list(known) if variables is None else _checks.choices("variables", variables, known)
     if len(names) > MAX_VARIABLES:
@@ -66,6 +68,7 @@ def mutual_information(
             f"{len(names):,} variables are over the limit of {MAX_VARIABLES:,}, and their tables would take "
             f"{12 * len(names) ** 2 / 2**30:.1f} GB; name fewer in variables."
         )
+    require_memory(30 * len(names) ** 2, "This mutual information")
     draws, offsets, positions = fit["draws"], stored_offsets(fit), [known[name] for name in names]
     moments = second_moments(draws["weights"], draws.get("concentration"))
     squares = normalised_information(

@@ -1,12 +1,12 @@
-"""The mixed factor model's sweep. Without genomic variables it is the finite product multinomial mixture's."""
+"""The mixed factor model's sweep, which without topics is the finite product multinomial mixture's."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import entry, inner
-from .labels import draw_labels, log_table
-from .topics import draw_mixes, draw_topics, split_counts, uncumulate
+from .labels import draw_labels
+from .topics import draw_mixes, draw_topics, mixed_chance, split_counts
 from .variates import draw_levels, draw_shares
 
 
@@ -20,7 +20,7 @@ class Priors(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """A chain's state. Tables have a row for each level; `mix` and `topics` are padded with zeros to lanes."""
+    """A chain's state. Tables have a row for each level; `mix` and `topics` are padded with zeros."""
 
     labels: np.ndarray
     sizes: np.ndarray
@@ -40,17 +40,13 @@ def draw_genomic_profiles(
     by_group, by_level = np.zeros(mix.shape, np.int32), np.zeros(topics.shape, np.int32)
     split_counts(rng, state.counts, offsets[0], mix, topics, n_topics, by_group, by_level)
     draw_topics(rng, by_level, offsets, priors.genomic, n_topics, topics)
-    uncumulate(by_group, n_topics)
     topic_priors = np.empty(n_topics)
     for topic in range(n_topics):
         topic_priors[topic] = priors.topic
     draw_mixes(rng, by_group, topic_priors, mix)
     for row in range(offsets[0], offsets[-1]):
         for group in range(len(mix)):
-            chance = np.float32(0)
-            for topic in range(n_topics):
-                chance += mix[group, topic] * topics[row, topic]
-            profiles[row, group] = chance
+            profiles[np.uint64(row), group] = mixed_chance(mix, group, topics, row)
 
 
 @entry
@@ -77,9 +73,8 @@ def sweep(
         if n_topics:
             draw_genomic_profiles(rng, offsets[n_phenotypes:], n_topics, priors, state)
         if move_patients:
-            table = log_table(weights, state.profiles)
             trace[step, 0] = draw_labels(
-                rng, codes, offsets, table, n_groups, state.labels, state.sizes, state.counts
+                rng, codes, offsets, weights, state.profiles, state.labels, state.sizes, state.counts
             )
         for group in range(n_groups):
             trace[step, 1] = max(trace[step, 1], weights[group])

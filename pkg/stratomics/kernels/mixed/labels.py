@@ -6,27 +6,35 @@ import numpy as np
 
 from ..jit import entry, inner, kernel
 from ..vector_math import exp_negative, log32
-from .lanes import WIDTH, add, larger, largest, load, padded, splat, store
-from .variates import SMALLEST
+from .lanes import WIDTH, add, aligned_zeros, larger, largest, load, load_from, padded, splat, store
 
-_BATCH = 64
+_BATCH, _TILE = 64, 96
 _NEGLIGIBLE = -80.0
 """exp of this is still a normal float32; arithmetic on smaller numbers is slow."""
 
 
 @inner
-def log_table(weights: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-    """Log probabilities of the levels, then a row of zeros for missing cells, then the log weights."""
-    n_rows, n_groups = len(profiles), len(weights)
-    table = np.zeros((n_rows + 2, padded(n_groups)), np.float32)
-    for row in range(n_rows):
-        for group in range(n_groups):
-            table[row, group] = profiles[row, group]
-    cells = table.reshape(table.size)
-    for cell in range(n_rows * table.shape[1]):
-        cells[cell] = log32(max(cells[cell], np.float32(SMALLEST)))
-    for group in range(table.shape[1]):
-        table[n_rows + 1, group] = math.log(weights[group]) if group < n_groups else -np.inf
+def log_table(weights: np.ndarray, profiles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Log probabilities in rows of `WIDTH` subgroups, flat, one page of rows for each `WIDTH` subgroups.
+
+    A page has the log weights, and then for each variable a row of zeros, which the code of a missing value
+    selects, and a row for each level.
+    """
+    n_groups, page = len(weights), (len(offsets) + offsets[-1]) * WIDTH
+    table = aligned_zeros(page * padded(n_groups) // WIDTH)
+    for first in range(0, n_groups, WIDTH):
+        start, n_lanes = first // WIDTH * page, min(WIDTH, n_groups - first)
+        for variable in range(len(offsets) - 1):
+            for row in range(offsets[variable], offsets[variable + 1]):
+                for lane in range(n_lanes):
+                    place = np.uint64(start + (row + variable + 2) * WIDTH + lane)
+                    table[place] = profiles[np.uint64(row), np.uint64(first + lane)]
+    for cell in range(len(table)):
+        table[cell] = log32(table[cell]) if table[cell] > 0 else np.float32(0)
+    for group in range(padded(n_groups)):
+        table[group // WIDTH * page + group % WIDTH] = (
+            math.log(weights[group]) if group < n_groups else -np.inf
+        )
     return table
 
 
@@ -36,16 +44,29 @@ def score(
 ) -> None:
     """For each patient of a batch, the joint probability of their values and each subgroup, as
     exp(tops[patient]) * scores[patient, subgroup]."""
-    missing, width = len(table) - 2, table.shape[1]
-    for patient in range(len(codes)):
-        for lane in range(0, width, WIDTH):
-            # Two sums, so that an addition need not wait for the one before.
-            even, odd = load(table, missing + 1, lane), load(table, missing, lane)
-            for variable in range(codes.shape[1]):
-                code = codes[patient, variable]
-                row = offsets[variable] + code
-                even, odd = odd, add(even, load(table, missing if code < 0 else row, lane))
-            store(scores, patient, lane, add(even, odd))
+    width, page, final = scores.shape[1], (len(offsets) + offsets[-1]) * WIDTH, len(codes) - 1
+    for lane in range(0, width, WIDTH):
+        start = lane // WIDTH * page
+        for patient in range(_BATCH):
+            store(scores, patient, lane, load_from(table, start))
+        # A tile's rows stay in the nearest cache, and four patients' sums do not wait for each other.
+        for tile in range(0, codes.shape[1], _TILE):
+            for patient in range(0, len(codes), 4):
+                one, two = np.uint64(patient), np.uint64(min(patient + 1, final))
+                three, four = np.uint64(min(patient + 2, final)), np.uint64(min(patient + 3, final))
+                first, second = load(scores, patient, lane), load(scores, patient + 1, lane)
+                third, fourth = load(scores, patient + 2, lane), load(scores, patient + 3, lane)
+                for variable in range(tile, min(tile + _TILE, codes.shape[1])):
+                    column = np.uint64(variable)
+                    row = start // WIDTH + offsets[column] + variable + 2
+                    first = add(first, load_from(table, (row + codes[one, column]) * WIDTH))
+                    second = add(second, load_from(table, (row + codes[two, column]) * WIDTH))
+                    third = add(third, load_from(table, (row + codes[three, column]) * WIDTH))
+                    fourth = add(fourth, load_from(table, (row + codes[four, column]) * WIDTH))
+                store(scores, patient, lane, first)
+                store(scores, patient + 1, lane, second)
+                store(scores, patient + 2, lane, third)
+                store(scores, patient + 3, lane, fourth)
     for patient in range(len(codes)):
         top = load(scores, patient, 0)
         for lane in range(WIDTH, width, WIDTH):
@@ -74,14 +95,15 @@ def draw_labels(
     rng: np.random.Generator,
     codes: np.ndarray,
     offsets: np.ndarray,
-    table: np.ndarray,
-    n_groups: int,
+    weights: np.ndarray,
+    profiles: np.ndarray,
     labels: np.ndarray,
     sizes: np.ndarray,
     counts: np.ndarray,
 ) -> float:
     """Draw every label, keeping `sizes` and `counts` current. Returns the log likelihood."""
-    scores, tops = np.empty((_BATCH, table.shape[1]), np.float32), np.empty(_BATCH, np.float32)
+    n_groups, table = len(weights), log_table(weights, profiles, offsets)
+    scores, tops = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
     log_likelihood = 0.0
     for patient in range(len(codes)):
         place = patient % _BATCH
@@ -121,8 +143,8 @@ def memberships(
     codes: np.ndarray, offsets: np.ndarray, weights: np.ndarray, profiles: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Under one draw, each patient's log probability, and their probability of each subgroup."""
-    n_groups, table = len(weights), log_table(weights, profiles)
-    scores, tops = np.empty((_BATCH, table.shape[1]), np.float32), np.empty(_BATCH, np.float32)
+    n_groups, table = len(weights), log_table(weights, profiles, offsets)
+    scores, tops = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
     log_density, shares = np.empty(len(codes)), np.empty((len(codes), n_groups), np.float32)
     for patient in range(len(codes)):
         place = patient % _BATCH

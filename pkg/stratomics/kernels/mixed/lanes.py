@@ -1,13 +1,15 @@
 """Sixteen numbers in one value. LLVM does not vectorise loops as short as a row of subgroups or topics."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from ..jit import leaf
+from ..jit import inner, leaf
 
 WIDTH = 16
 _INT = ir.IntType(32)
@@ -31,6 +33,14 @@ def padded(size: int) -> int:
     return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
+@inner
+def aligned_zeros(size: int) -> np.ndarray:
+    """float32 zeros that start on a cache line, so that no load of lanes touches two."""
+    cells = np.zeros(size + WIDTH, np.float32)
+    first = -np.int64(cells.ctypes.data // 4) % WIDTH
+    return cells[first : first + size]
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     table = context.make_array(kind)(context, builder, args[0])
@@ -51,6 +61,18 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
     return Lanes(table.dtype)(table, row, column), build
+
+
+@intrinsic
+def load_from(_: Any, cells: Any, first: Any) -> Any:
+    """Lanes from a flat array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(cells)(context, builder, args[0]).data, [args[1]])
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        return builder.load(builder.bitcast(address, pointer), align=4)
+
+    return Lanes(cells.dtype)(cells, types.intp), build
 
 
 @intrinsic
@@ -96,6 +118,17 @@ def below(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def count_below(_: Any, first: Any, second: Any, mask: Any) -> Any:
+    """In how many of the lanes whose bit is set in `mask` is `first` less than `second`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", args[0], args[1]), ir.IntType(WIDTH))
+        return builder.ctpop(builder.and_(builder.zext(bits, args[2].type), args[2]))
+
+    return types.intp(first, first, types.intp), build
+
+
+@intrinsic
 def running_sums(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
@@ -125,12 +158,22 @@ def larger(_: Any, first: Any, second: Any) -> Any:
     return first(first, first), lambda context, builder, signature, args: _larger(builder, *args)
 
 
+def _folded(builder: Any, vector: Any, combine: Any) -> Any:
+    for shift in (8, 4, 2, 1):
+        vector = combine(vector, _shuffled(builder, vector, [lane ^ shift for lane in range(WIDTH)]))
+    return builder.extract_element(vector, _INT(0))
+
+
 @intrinsic
 def largest(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        top = args[0]
-        for shift in (8, 4, 2, 1):
-            top = _larger(builder, top, _shuffled(builder, top, [lane ^ shift for lane in range(WIDTH)]))
-        return builder.extract_element(top, _INT(0))
+        return _folded(builder, args[0], partial(_larger, builder))
 
     return vector.dtype(vector), build
+
+
+@intrinsic
+def summed(_: Any, vector: Any) -> Any:
+    return vector.dtype(vector), lambda context, builder, signature, args: _folded(
+        builder, args[0], builder.fadd
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from ..jit import entry, inner, kernel
 from ..vector_math import log_gamma, softplus
 from .factor import Mixture
-from .labels import draw_labels, log_table, tally
+from .labels import draw_labels, tally
 from .variates import draw_levels, gamma
 
 CONCENTRATION_SHAPE = CONCENTRATION_RATE = 0.25
@@ -209,8 +209,8 @@ def sweep(
             n_active = break_sticks(rng, concentration, state.sizes, state.weights)
             for group in range(n_active):
                 draw_levels(rng, state.counts, offsets, prior, group, state.profiles)
-            table = log_table(state.weights[:n_active], state.profiles)
+            weights = state.weights[:n_active]
             trace[step, 0] = draw_labels(
-                rng, codes, offsets, table, n_active, state.labels, state.sizes, state.counts
+                rng, codes, offsets, weights, state.profiles, state.labels, state.sizes, state.counts
             )
     return concentration

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ..jit import entry, inner
-from .topics import draw_mixes, draw_topics, split_cells, uncumulate
-from .variates import draw_shares, gamma
+from .lanes import padded
+from .topics import draw_mixes, draw_topics, split_cells
+from .variates import draw_shares, fill_uniform, gamma
 
 BASE_PRIOR = 1.0
 """rho ~ Dir(BASE_PRIOR)."""
@@ -15,25 +16,26 @@ CONCENTRATION_SHAPE, CONCENTRATION_RATE = 1.0, 0.5
 
 
 @inner
-def draw_masses(rng: np.random.Generator, totals: np.ndarray, masses: np.ndarray) -> None:
+def draw_masses(rng: np.random.Generator, totals: np.ndarray, n_variables: int, masses: np.ndarray) -> None:
     """`masses` = kappa * rho, with every theta_i integrated out, through table counts (Teh et al. 2006)."""
     concentration, shape, rate = 0.0, CONCENTRATION_SHAPE, CONCENTRATION_RATE
-    shares = np.empty(len(masses))
+    # Rounding in `split_cells` can count a value twice, hence the spare uniforms.
+    shares, uniforms = np.empty(len(masses)), np.empty(padded(n_variables + 16), np.float32)
     for factor in range(len(masses)):
         concentration += masses[factor]
         shares[factor] = BASE_PRIOR
     for patient in range(len(totals)):
         n_values = 0
+        fill_uniform(rng, uniforms)
         for factor in range(len(masses)):
-            # Value t opens a table with probability mass / (mass + t). Rather than a uniform for each,
-            # one for each table: the product says how long it is until the next.
-            count, mass = totals[patient, factor], masses[factor]
+            # After t values of its factor, the next opens a table with probability mass / (mass + t).
+            count, mass = totals[patient, factor], np.float32(masses[factor])
+            n_tables = min(count, 1)
+            for seated in range(1, count):
+                n_tables += (
+                    uniforms[np.uint64(n_values + seated)] * (mass + np.float32(np.int32(seated))) < mass
+                )
             n_values += count
-            n_tables, survival, target = 0, 1.0, 2.0
-            for seated in range(count):
-                survival *= seated / (mass + seated)
-                if survival < target:
-                    n_tables, survival, target = n_tables + 1, 1.0, rng.random()
             shares[factor] += n_tables
             shape += n_tables
         if n_values:
@@ -62,10 +64,9 @@ def sweep(
     n_factors = len(masses)
     for step in range(len(trace)):
         by_patient, by_level = np.zeros(mix.shape, np.int32), np.zeros(factors.shape, np.int32)
-        trace[step, 0] = split_cells(rng, codes, offsets, mix, factors, by_patient, by_level)
+        trace[step, 0] = split_cells(rng, codes, offsets, mix, factors, n_factors, by_patient, by_level)
         draw_topics(rng, by_level, offsets, prior, n_factors, factors)
-        uncumulate(by_patient, n_factors)
-        draw_masses(rng, by_patient, masses)
+        draw_masses(rng, by_patient, codes.shape[1], masses)
         draw_mixes(rng, by_patient, masses, mix)
         for factor in range(n_factors):
             trace[step, 1] += masses[factor]

@@ -1,18 +1,42 @@
 """Which topic each genomic value came from. Only the totals matter, so no value's own topic is kept.
 
 A value of level c from a mixer (a subgroup, or in the simplex model a patient) has topic l with probability
-proportional to mix[mixer, l] * topics[c, l]. Totals are gathered cumulatively, as the number of values whose
-topic is l or lower, since one comparison with the running sums then counts a value for all topics at once.
+proportional to mix[mixer, l] * topics[c, l].
 """
 
 import numpy as np
 
-from ..jit import inner, kernel
-from .lanes import WIDTH, add, below, last, load, multiply, running_sums, splat, store
+from ..jit import inner, kernel, leaf
+from ..vector_math import log32
+from .lanes import (
+    WIDTH,
+    add,
+    below,
+    count_below,
+    last,
+    load,
+    load_from,
+    multiply,
+    padded,
+    running_sums,
+    splat,
+    store,
+    summed,
+)
 from .variates import binomial, draw_levels, draw_shares, fill_uniform
 
-_ONE_BY_ONE = 200
-"""Values for each topic up to which drawing them singly is quicker than binomial draws."""
+_MOST_UNIFORMS = 2000
+"""The count above which binomial draws are quicker than a uniform for each value."""
+_ALL_LANES = 2**WIDTH - 1
+
+
+@leaf
+def mixed_chance(mix: np.ndarray, mixer: int, topics: np.ndarray, row: int) -> float:
+    """The probability of a level with the topic summed out."""
+    terms = multiply(load(mix, mixer, 0), load(topics, row, 0))
+    for lane in range(WIDTH, mix.shape[1], WIDTH):
+        terms = add(terms, multiply(load(mix, mixer, lane), load(topics, row, lane)))
+    return summed(terms)
 
 
 @inner
@@ -27,40 +51,41 @@ def split_counts(
     by_level: np.ndarray,
 ) -> None:
     """Split each count from `first_row` on over the topics with one multinomial draw."""
-    most = _ONE_BY_ONE * n_topics
-    uniforms = np.empty(most + 4096, np.float32)
+    uniforms = np.empty(4096, np.float32)
     used = len(uniforms)
-    sums = np.empty((1, mix.shape[1]), np.float32)
-    for row in range(first_row, len(counts)):
+    for signed_row in range(first_row, len(counts)):
+        row = np.uint64(signed_row)
         for group in range(len(mix)):
-            count = counts[row, group]
-            total = splat(np.float32(0))
-            for lane in range(0, mix.shape[1], WIDTH):
-                running = add(total, running_sums(multiply(load(mix, group, lane), load(topics, row, lane))))
-                store(sums, 0, lane, running)
-                total = last(running)
-
-            if count > most:
-                placed, whole, passed = 0, float(sums[0, n_topics - 1]), 0.0
-                for topic in range(n_topics):
-                    reached = min(max(float(sums[0, topic]), passed), whole)
-                    if placed < count:
-                        placed += binomial(rng, count - placed, (reached - passed) / (whole - passed))
-                    passed = reached
-                    by_group[group, topic] += placed
-                    by_level[row, topic] += placed
+            count = np.int64(counts[row, group])
+            if count == 0:
                 continue
-
-            if used + count > len(uniforms):
-                fill_uniform(rng, uniforms)
-                used = 0
-            for lane in range(0, mix.shape[1], WIDTH):
-                running, found = load(sums, 0, lane), splat(np.int32(0))
-                for position in range(used, used + count):
-                    found = add(found, below(multiply(splat(uniforms[np.uint64(position)]), total), running))
-                store(by_group, group, lane, add(load(by_group, group, lane), found))
-                store(by_level, row, lane, add(load(by_level, row, lane), found))
-            used += count
+            whole, placed, passed = mixed_chance(mix, group, topics, row), 0, np.float32(0)
+            if count > _MOST_UNIFORMS:
+                for topic in range(n_topics - 1):
+                    share = mix[group, topic] * topics[row, topic]
+                    found = binomial(rng, count - placed, float(share / max(whole - passed, share)))
+                    by_group[group, topic] += found
+                    by_level[row, topic] += found
+                    placed, passed = placed + found, passed + share
+            else:
+                if used + count + WIDTH > len(uniforms):
+                    fill_uniform(rng, uniforms)
+                    used = 0
+                end, in_tail = used + (count & -WIDTH), (1 << (count & (WIDTH - 1))) - 1
+                tail, scale = load_from(uniforms, end), np.float32(1) / whole
+                for topic in range(n_topics - 1):
+                    passed += mix[group, topic] * topics[row, topic]
+                    limit = splat(passed * scale)
+                    reached, first = count_below(tail, limit, in_tail), used
+                    while first < end:
+                        reached += count_below(load_from(uniforms, first), limit, _ALL_LANES)
+                        first += WIDTH
+                    by_group[group, topic] += reached - placed
+                    by_level[row, topic] += reached - placed
+                    placed = reached
+                used += count
+            by_group[group, np.uint64(n_topics - 1)] += count - placed
+            by_level[row, np.uint64(n_topics - 1)] += count - placed
 
 
 @inner
@@ -70,36 +95,44 @@ def split_cells(
     offsets: np.ndarray,
     mix: np.ndarray,
     topics: np.ndarray,
+    n_topics: int,
     by_patient: np.ndarray,
     by_level: np.ndarray,
 ) -> float:
-    """Draw a topic for every value, each patient with a mix of their own. Returns the log likelihood."""
-    uniforms = np.empty(codes.shape[1], np.float32)
-    sums = np.empty((1, mix.shape[1]), np.float32)
-    log_likelihood, likelihood = 0.0, 1.0
+    """Draw a topic for every value, each patient with a mix of their own. Returns the log likelihood.
+
+    Totals are gathered as the number of values whose topic is l or lower, since one comparison with the
+    running sums then counts a value for all topics at once.
+    """
+    targets, chances = np.empty(padded(codes.shape[1]), np.float32), np.empty(codes.shape[1], np.float32)
+    rows, passed = np.empty(codes.shape[1], np.int64), np.empty((codes.shape[1], WIDTH), np.float32)
+    log_likelihood = 0.0
     for patient in range(len(codes)):
-        fill_uniform(rng, uniforms)
+        n_values = 0
         for variable in range(codes.shape[1]):
-            code = codes[patient, variable]
-            if code < 0:
-                continue
-            row = offsets[variable] + code
-            total = splat(np.float32(0))
-            for lane in range(0, mix.shape[1], WIDTH):
-                running = add(
-                    total, running_sums(multiply(load(mix, patient, lane), load(topics, row, lane)))
-                )
-                store(sums, 0, lane, running)
-                total = last(running)
-            target = multiply(splat(uniforms[variable]), total)
-            for lane in range(0, mix.shape[1], WIDTH):
-                found = below(target, load(sums, 0, lane))
-                store(by_patient, patient, lane, add(load(by_patient, patient, lane), found))
-                store(by_level, row, lane, add(load(by_level, row, lane), found))
-            likelihood *= sums[0, mix.shape[1] - 1]
-            if likelihood < 1e-250:
-                log_likelihood, likelihood = log_likelihood + np.log(likelihood), 1.0
-    return log_likelihood + np.log(likelihood)
+            rows[np.uint64(n_values)] = offsets[variable] + codes[patient, variable]
+            n_values += codes[patient, variable] >= 0
+        for value in range(n_values):
+            chances[value] = mixed_chance(mix, patient, topics, rows[value])
+        fill_uniform(rng, targets)
+        for value in range(n_values):
+            targets[value] *= chances[value]
+            log_likelihood += log32(chances[value])
+        for lane in range(0, mix.shape[1], WIDTH):
+            own, total = load(mix, patient, lane), splat(np.int32(0))
+            for value in range(n_values):
+                running = running_sums(multiply(own, load(topics, rows[value], lane)))
+                if lane:
+                    running = add(running, load(passed, value, 0))
+                if lane + WIDTH < mix.shape[1]:
+                    store(passed, value, 0, last(running))
+                found = below(splat(targets[value]), running)
+                store(by_level, rows[value], lane, add(load(by_level, rows[value], lane), found))
+                total = add(total, found)
+            store(by_patient, patient, lane, total)
+    uncumulate(by_patient, n_topics)
+    uncumulate(by_level, n_topics)
+    return log_likelihood
 
 
 @kernel
@@ -131,7 +164,6 @@ def draw_topics(
     n_topics: int,
     topics: np.ndarray,
 ) -> None:
-    """Every topic's level probabilities, from cumulative totals."""
-    uncumulate(by_level, n_topics)
+    """Every topic's level probabilities."""
     for topic in range(n_topics):
         draw_levels(rng, by_level, offsets, prior, topic, topics)

@@ -18,13 +18,18 @@ def gamma(rng: np.random.Generator, shape: float) -> float:
 
 @kernel
 def fill_uniform(rng: np.random.Generator, out: np.ndarray) -> None:
-    """float32 uniforms on [0, 1) from SplitMix64, keyed by `rng`. A hash of a counter vectorises."""
+    """An even number of float32 uniforms on [0, 1), by SplitMix64 keyed by `rng`: a hash vectorises."""
     key = np.uint64(rng.random() * 2.0**53)
-    for position in range(len(out)):
+    half = len(out) // 2
+    for position in range(half):
         bits = key + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
         bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        bits ^= bits >> np.uint64(31)
         out[position] = np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
+        out[np.uint64(half + position)] = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(
+            2.0**-24
+        )
 
 
 @kernel

@@ -1,0 +1,105 @@
+"""Held-out likelihood: a fit's grid search, and the comparison of the models."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+from mudata import MuData
+
+from .. import _store
+from .._errors import InputError
+from ..tl._mixed_store import MODELS, stored_fit
+from ._axes import SMALL, axes, side_legend, stack, styled
+from ._palette import HIGH, INK, MUTED, SEQUENTIAL, nth_color
+
+_LABEL = "Held-out log likelihood (nats a patient)"
+
+
+@styled
+def model_comparison(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The held-out log likelihood at each size that a fit's search tried, and of the models compared.
+
+    Whichever of the two the cohort holds is drawn. Bars span one standard error, on either side, of the
+    paired difference from the best.
+
+    Parameters
+    ----------
+    mdata
+        A cohort with a fit whose sizes were searched, or on which `tl.compare_models` has run.
+    key
+        The fit, if the cohort holds several; or the key of a comparison, to draw that alone.
+    ax
+        The axes to draw in; by default new ones.
+
+    Returns
+    -------
+    The axes. Two panels are its ``child_axes``.
+
+    Raises
+    ------
+    InputError
+        If the cohort holds neither.
+    """
+    fits = [name for name in _store.fit_keys(mdata) if mdata.uns[name]["model"] in MODELS]
+    table, search = _comparison(mdata, key), None
+    if table is None:
+        table = _comparison(mdata, "compare_models")
+        if fits or key is not None:
+            search = stored_fit(mdata, key)[1].get("search")
+    if table is None and search is None:
+        raise InputError(
+            "There is no grid search or comparison; leave a fit's sizes unset, or run tl.compare_models."
+        )
+    if table is None or search is None:
+        ax = axes(ax, (4.5, 3 if table is None else 1.4))
+        panels = [ax]
+    else:
+        ax = axes(ax, (4.5, 5.3))
+        panels = stack(ax, [3, 1.4], 0.9)
+    if search is not None:
+        _draw_search(panels[0], search)
+    if table is not None:
+        _draw_models(panels[-1], table)
+    return ax
+
+
+def _comparison(mdata: MuData, key: str | None) -> pd.DataFrame | None:
+    entry = mdata.uns.get(key)
+    return entry["table"] if isinstance(entry, Mapping) and {"table", "patients"} <= set(entry) else None
+
+
+def _draw_search(ax: Axes, search: pd.DataFrame) -> None:
+    size = search.columns[0]
+    lines = list(search.groupby("n_topics")) if "n_topics" in search else [(None, search)]
+    shades = SEQUENTIAL(np.linspace(0.35, 1, len(lines))) if len(lines) > 1 else [nth_color(0)]
+    handles = []
+    for (n_topics, line), color in zip(lines, shades, strict=True):
+        style = {"color": color, "marker": "o", "markersize": 3, "linewidth": 1.1}
+        ax.errorbar(line[size], line["log_likelihood"], line["difference_se"], elinewidth=0.6, **style)
+        if n_topics is not None:
+            handles.append(Line2D([], [], label=f"{n_topics} topic{'s' * (n_topics > 1)}", **style))
+    chosen = search[search["chosen"]]
+    ring = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "color": HIGH, "linestyle": "none"}
+    handles += ax.plot(chosen[size], chosen["log_likelihood"], label="Chosen", zorder=5, **ring)
+    sizes = np.unique(search[size])
+    ax.set_xscale("log")
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_xticks(sizes, [str(value) for value in sizes])
+    ax.set(title="Grid search", xlabel=f"Number of {size.removeprefix('n_')}", ylabel=_LABEL)
+    side_legend(ax, handles)
+
+
+def _draw_models(ax: Axes, table: pd.DataFrame) -> None:
+    places = -np.arange(len(table))
+    ax.errorbar(
+        table["log_likelihood"], places, xerr=table["difference_se"], fmt="o", color=INK, markersize=4
+    )
+    ax.set_yticks(places, [str(name).replace("_", " ").capitalize() for name in table.index])
+    for place, size in zip(places, table["size"], strict=True):
+        ax.text(
+            1.02, place, size, transform=ax.get_yaxis_transform(), va="center", color=MUTED, fontsize=SMALL
+        )
+    ax.set(title="Models, on the same splits", xlabel=_LABEL, ylim=(places[-1] - 0.6, 0.6))

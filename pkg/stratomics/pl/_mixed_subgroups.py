@@ -1,0 +1,118 @@
+"""The profiles of a fit's subgroups."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from mudata import MuData
+
+from .. import _checks
+from ..tl._mixed_store import stored_fit
+from ._axes import SMALL, axes, plain, side_legend, stack, styled, swatches
+from ._palette import DIVERGING, INK, SEQUENTIAL, nth_color
+
+N_BY_DEFAULT, MAX_VARIABLES = 10, 30
+_LEGEND_ROW, _GAP = 0.17, 0.3
+
+
+@styled
+def subgroups(
+    mdata: MuData,
+    variables: str | Iterable[str] | None = None,
+    *,
+    key: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The probability of each level of a variable in each subgroup, such as age by subgroup.
+
+    Several variables get a panel each, of stacked bars. A single one gets its levels side by side, with 95%
+    intervals.
+
+    Parameters
+    ----------
+    mdata
+        A cohort with a fit of `tl.mixed_factor` or one of its baselines.
+    variables
+        Up to 30, such as "age" or "mutations:TP53". By default the first ten phenotypes, or without any the
+        features that differ most between the subgroups.
+    key
+        The fit, if the cohort holds several.
+    ax
+        The axes to draw in; by default new ones.
+
+    Returns
+    -------
+    The axes. Several panels are its ``child_axes``.
+
+    Raises
+    ------
+    InputError
+        If there is no such fit or variable.
+    """
+    key, fit = stored_fit(mdata, key)
+    profiles, groups, coding = fit["profiles"], fit["subgroups"], fit["coding"]
+    if variables is None:
+        names = _default_variables(fit["variables"], profiles)
+    else:
+        names = _checks.choices("variables", variables, list(fit["variables"]["variable"]))
+        _checks.count("The number of variables", len(names), high=MAX_VARIABLES)
+    parts = [profiles[profiles["variable"] == name] for name in names]
+    width = float(
+        np.clip((0.45 if len(names) > 1 else 0.12 * len(parts[0]) / len(groups)) * len(groups), 3.5, 11)
+    )
+    if len(names) == 1:
+        ax = axes(ax, (width, 2.6))
+        panels = [ax]
+    else:
+        heights = [float(np.clip(_LEGEND_ROW * (len(part) / len(groups) + 1.2), 0.9, 2)) for part in parts]
+        ax = axes(ax, (width, sum(heights) + _GAP * (len(parts) - 1)))
+        panels = stack(ax, heights, _GAP)
+
+    places = np.arange(len(groups))
+    for panel, name, part in zip(panels, names, parts, strict=True):
+        mean, lower, upper = (
+            part[end].to_numpy().reshape(-1, len(groups)) for end in ("mean", "lower", "upper")
+        )
+        colors = _level_colors(coding[coding["variable"] == name])
+        for level, color in enumerate(colors.values()):
+            style = {"color": color, "edgecolor": INK, "linewidth": 0.3}
+            if len(names) > 1:
+                panel.bar(places, mean[level], 0.8, mean[:level].sum(axis=0), **style)
+            else:
+                middles = places + 0.85 * ((level + 0.5) / len(colors) - 0.5)
+                panel.bar(middles, mean[level], 0.85 / len(colors), **style)
+                panel.vlines(middles, lower[level], upper[level], color=INK, linewidth=0.8)
+        handles = swatches(colors)
+        side_legend(panel, handles[::-1] if len(names) > 1 else handles)
+        panel.set(title=plain(name), xlim=(-0.6, len(groups) - 0.4), xticks=[], ylabel="Probability")
+        panel.set_ylim(0, 1 if len(names) > 1 else None)
+    crowded = width / len(groups) < 0.4
+    ticks = [
+        f"{label} ({size:,})" if crowded else f"{label}\n({size:,})"
+        for label, size in zip(groups["subgroup"], groups["n_patients"], strict=True)
+    ]
+    size = min(SMALL, 65 * width / len(groups))
+    panels[-1].set_xticks(places, ticks, rotation=90 * crowded, fontsize=size)
+    panels[-1].set_xlabel(f"{'Factor' if fit['model'] == 'simplex_factor' else 'Subgroup'} (patients)")
+    return ax
+
+
+def _default_variables(variables: pd.DataFrame, profiles: pd.DataFrame) -> list[str]:
+    phenotypes = variables.loc[variables["view"] == "", "variable"]
+    if len(phenotypes):
+        return list(phenotypes[:N_BY_DEFAULT])
+    spread = profiles.groupby(["variable", "level"], sort=False, observed=True)["mean"].std(ddof=0)
+    return list(spread.groupby(level=0, sort=False, observed=True).sum().nlargest(N_BY_DEFAULT // 2).index)
+
+
+def _level_colors(levels: pd.DataFrame) -> dict[str, object]:
+    """Shades for bands and calls, which have an order, and distinct colours for other levels."""
+    values = levels["value"].to_numpy()
+    if np.isnan(values[0]):
+        colors: list = [nth_color(position) for position in range(len(values))]
+    elif -np.inf < values[0] < 0:
+        colors = list(DIVERGING(0.5 + 0.5 * values / np.abs(values).max()))
+    else:
+        colors = list(SEQUENTIAL(np.linspace(0.1, 0.85, len(values))))
+    return dict(zip(levels["level"], colors, strict=True))
