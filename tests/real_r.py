@@ -32,6 +32,10 @@ def require_r(*packages, rpy2=False):
     if missing:
         stop = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
         stop(f"not installed: {', '.join(missing)}")
+    if rpy2:
+        from stratomics.r._engine import start
+
+        start()
 
 
 def run_r(code, *, cwd=None, packages=()):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toy_chains import DATA, Walk, assert_same, calls_in, wait_until, walk, walk_saving_always
 
 from stratomics import InputError
 from stratomics.chains import Chain, _checkpoint
 from stratomics.chains._fingerprint import fingerprint
 from stratomics.chains._position import proceed
+from toy_chains import DATA, Walk, assert_same, calls_in, wait_until, walk, walk_saving_always
 
 
 @pytest.fixture(scope="module")

@@ -6,28 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from toy_chains import DATA, Walk, assert_same, calls_in, interrupt_when, wait_until, walk
 
 from stratomics import InputError
 from stratomics.chains import Chain, Runner, _cluster
+from toy_chains import DATA, Walk, assert_same, calls_in, interrupt_when, wait_until, walk
 
 distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    """Two worker processes on loopback. A worker that dies is restarted."""
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=str(tmp_path_factory.mktemp("dask")),
-        silence_logs=50,
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        yield client
 
 
 @pytest.fixture(autouse=True)

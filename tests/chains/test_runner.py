@@ -7,10 +7,10 @@ import threading
 import numba
 import numpy as np
 import pytest
-from toy_chains import DATA, Walk, assert_same, calls_in, interrupt_when, wait_until, walk
 
 from stratomics import InputError, chains
 from stratomics.chains import Chain, _cores, _progress
+from toy_chains import DATA, Walk, assert_same, calls_in, interrupt_when, wait_until, walk
 
 
 def test_result_is_the_plain_loop_at_any_thread_count():

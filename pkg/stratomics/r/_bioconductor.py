@@ -167,4 +167,18 @@ def _cohort(node: Node, assay: Assay, experiments: str | Iterable[str] | Mapping
         rows = sample_map[sample_map["assay"] == experiment]
         patients.update(zip(prefix + rows["colname"], rows["primary"], strict=True))
     clinical = table(node.slot("colData"))
-    return io.read_cohort(views, clinical=clinical if clinical.shape[1] else None, samples=patients)
+    cohort = io.read_cohort(views, clinical=clinical if clinical.shape[1] else None, samples=patients)
+    return _under_primary_ids(cohort, patients)
+
+
+def _under_primary_ids(cohort: MuData, patients: Mapping[str, str]) -> MuData:
+    """Matching shortens a sample's barcode to its patient's, but results must fit back into colData."""
+    primary: dict[str, str] = {}
+    for view in cohort.mod.values():
+        for patient, sample in view.obs["sample"].items():
+            primary.setdefault(patient, patients.get(sample, patient))
+    if all(patient == name for patient, name in primary.items()):
+        return cohort
+    for view in cohort.mod.values():
+        view.obs_names = view.obs_names.map(primary)
+    return io.make_cohort(cohort.mod, cohort.obs.rename(index=primary), uns=cohort.uns)

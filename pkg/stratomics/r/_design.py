@@ -6,10 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks, io
+from .. import _checks
 from .._errors import InputError
-from .._store import find_key
-from .._views import view_names
+from ..tl._grouping import MAX_GROUPS, clinical_variable, grouping_of
 
 
 class Design(NamedTuple):
@@ -21,20 +20,20 @@ class Design(NamedTuple):
 
 
 def design_of(mdata: MuData, groupby: str | None, covariates: str | Iterable[str] | None) -> Design:
-    view_names(mdata, None)
-    columns = list(mdata.obs)
-    groupby = _checks.choice("groupby", find_key(mdata, None) if groupby is None else groupby, columns)
+    grouping = grouping_of(mdata, groupby)
     given = [covariates] if isinstance(covariates, str) else list(() if covariates is None else covariates)
-    chosen = (
-        _checks.choices("covariates", given, [name for name in columns if name != groupby]) if given else []
-    )
+    others = [name for name in mdata.obs if name != grouping.name]
+    chosen = _checks.choices("covariates", given, others) if given else []
     names = {f"covariate{at}_": name for at, name in enumerate(chosen)}
-    patients = pd.DataFrame({"group": io.clean_levels(mdata.obs[groupby])})
+    groups = pd.Categorical.from_codes(grouping.codes, grouping.labels)
+    patients = pd.DataFrame({"group": groups}, index=mdata.obs_names)
     for neutral, name in names.items():
-        values = mdata.obs[name]
-        is_measured = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
-        patients[neutral] = values.astype(float) if is_measured else io.clean_levels(values)
-    return Design(groupby, patients, names)
+        patients[neutral] = values = clinical_variable(mdata.obs[name])
+        if values.dtype == "category" and values.nunique() > MAX_GROUPS:
+            raise InputError(
+                f"Covariate {name!r} has {values.nunique():,} levels; the limit is {MAX_GROUPS}."
+            )
+    return Design(grouping.name, patients, names)
 
 
 def with_contrast(patients: pd.DataFrame, design: Design) -> pd.DataFrame:

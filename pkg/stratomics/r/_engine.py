@@ -1,25 +1,41 @@
 """Starts R inside this process and calls the functions of bridge.R."""
 
+import os
 import shutil
-from collections.abc import Sequence
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
 from .._log import log
-from ._node import Node
 
 _FROM_CRAN = ("survival", "Matrix")
+
+
+@contextmanager
+def _library_path_kept() -> Iterator[None]:
+    """rpy2 puts the system's libraries first, so later children such as Dask's load the wrong libpython."""
+    before = os.environ.get("LD_LIBRARY_PATH")
+    try:
+        yield
+    finally:
+        os.environ["LD_LIBRARY_PATH"] = before or ""
+        if before is None:
+            del os.environ["LD_LIBRARY_PATH"]
 
 
 @cache
 def start() -> Any:
     """The environment that holds bridge.R's functions."""
     try:
-        from rpy2 import rinterface
+        with _library_path_kept():
+            from rpy2 import rinterface
 
-        rinterface.initr()
+            rinterface.initr()
     except ModuleNotFoundError:
         first = "" if shutil.which("R") else "R, and then "
         raise InputError(f"This function runs R: install {first}rpy2 (stratomics's extra 'r').") from None
@@ -35,6 +51,31 @@ def start() -> Any:
     return functions
 
 
+@contextmanager
+def _ctrl_c_passed_on() -> Iterator[None]:
+    """A KeyboardInterrupt raised while R runs is lost in rpy2's callback, so R is told to stop instead."""
+    from rpy2.rinterface_lib.openrlib import rlib
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or os.name != "posix" or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = threading.Event()
+
+    def tell_r(*_: object) -> None:
+        pressed.set()
+        rlib.R_interrupts_pending = 1
+
+    signal.signal(signal.SIGINT, tell_r)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed.is_set():
+            rlib.R_interrupts_pending = 0
+            raise KeyboardInterrupt
+
+
 def call(function: str, *arguments: Any, packages: Sequence[str] = (), advice: str = "") -> Any:
     """Call a function of bridge.R on Python values; return its result as a `LiveNode`.
 
@@ -44,11 +85,9 @@ def call(function: str, *arguments: Any, packages: Sequence[str] = (), advice: s
     from ._live import LiveNode
     from ._to_r import strings, to_r
 
-    outcome: dict[str, Node] = LiveNode(
-        functions["guarded"](function, strings(packages), *map(to_r, arguments))
-    ).members()
-    if "interrupted" in outcome:
-        raise KeyboardInterrupt
+    converted = [to_r(argument) for argument in arguments]
+    with _ctrl_c_passed_on():
+        outcome = LiveNode(functions["guarded"](function, strings(packages), *converted)).members()
     if "absent" in outcome:
         package = outcome["absent"].flat()[0]
         installer = "install.packages" if package in _FROM_CRAN else "BiocManager::install"

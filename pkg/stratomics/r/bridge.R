@@ -16,7 +16,7 @@ guarded <- function(name, packages, ...) {
   outcome <- tryCatch(
     withCallingHandlers(suppressMessages(run()), warning = keep_warning),
     error = function(condition) list(error = conditionMessage(condition)),
-    interrupt = function(condition) list(interrupted = TRUE)
+    interrupt = function(condition) list(error = "interrupted")
   )
   c(outcome, list(warnings = unique(warnings)))
 }
