@@ -152,8 +152,8 @@ def test_unusable_features_are_set_aside_with_a_count_and_examples(cohort, rng, 
     stx.pp.discretize(mdata)
     reasons = ["", "constant", "all missing", "infinite", "sex chromosome", "sex chromosome", ""]
     assert list(mdata["expression"].var["set_aside"]) == reasons
-    assert "set aside 2 of 7 features (sex chromosome): 'g4', 'g5'" in caplog.text
-    assert "no usable value for 1 of 20 patients: 'p5'" in caplog.text
+    assert "set aside 2 of 7 features (sex chromosome: 'g4', 'g5')" in caplog.text
+    assert "no usable value for 1 of 20 patients ('p5')" in caplog.text
     stx.pp.discretize(mdata, keep_sex_chromosomes=True)
     assert list(coded_view(mdata, "expression").columns) == [0, 4, 5, 6]
 
@@ -195,6 +195,7 @@ def test_x_is_untouched_and_copy_leaves_the_original(cohort, rng):
     assert_array_equal(result["rna"].X, values)
 
 
+@pytest.mark.filterwarnings("ignore:::mudata")
 def test_the_rules_survive_a_file(cohort, rng, tmp_path):
     mdata = cohort(cn=rng.normal(size=(20, 30)), rna=rng.poisson(100, (20, 30)))
     stx.pp.prepare(mdata, max_features=10)

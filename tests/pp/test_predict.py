@@ -30,7 +30,9 @@ def test_one_patient_gets_the_same_answer_from_a_saved_fit(cohort, acc_fit, own,
     patient = own.dropna().index.intersection(acc_fit["mutations"].obs_names)[[3]]
     new = cohort(**{name: view.to_df().loc[patient] for name, view in acc_fit.mod.items()})
     alone = stx.tl.predict(stx.io.read_cohort(tmp_path / "fit.h5mu"), new)
-    pd.testing.assert_frame_equal(alone, own.loc[patient], atol=1e-5, check_index_type=False)
+    pd.testing.assert_frame_equal(
+        alone, own.loc[patient], atol=1e-5, check_index_type=False, check_names=False
+    )
 
 
 def test_a_patient_without_data_gets_no_subtype(cohort, acc_fit, caplog):

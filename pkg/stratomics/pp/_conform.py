@@ -11,6 +11,7 @@ from mudata import MuData
 from .. import _checks, io
 from .._errors import InputError
 from .._log import examples, log
+from .._memory import require_memory
 from .._views import cohort_rows, features_in_use, view_names
 from ._blocks import check_matrix, check_size, column_blocks
 from ._kinds import QUANTILE_KINDS
@@ -90,6 +91,7 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
     if rule.kind in QUANTILE_KINDS and "cut_points" not in reference.varm:
         raise InputError(f"View {name!r} of the fit holds no cut points; discretise it with pp.discretize.")
     check_size(new.n_obs, reference.n_vars, name)
+    require_memory(8 * new.n_obs * reference.n_vars, f"View {name!r} of the new patients")
     view = AnnData(
         np.full((new.n_obs, reference.n_vars), np.nan, dtype=np.float32),
         obs=pd.DataFrame(index=new.obs_names),
@@ -137,7 +139,7 @@ def _copy_values(view: AnnData, new: MuData, name: str) -> None:
         )
     if len(lacking):
         say = log.warning if 2 * len(lacking) > in_use.sum() else log.info
-        say(f"{name}: lacks {len(lacking):,} of the fit's {in_use.sum():,} features: {examples(lacking)}.")
+        say(f"{name}: lacks {len(lacking):,} of the fit's {in_use.sum():,} features ({examples(lacking)}).")
     targets, done = np.flatnonzero(found >= 0), 0
     for columns, block in column_blocks(source, found[targets]):
         view.X[np.ix_(rows, targets[done : done + len(columns)])] = block

@@ -11,6 +11,7 @@ from mudata import MuData
 from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
+from .._memory import require_memory
 from .._views import view_names
 from ._blocks import check_matrix, column_blocks
 from ._copy import copied_if
@@ -91,6 +92,7 @@ def discretize(
     stated = _by_view("kinds", kinds, names)
     for name in names:
         check_matrix(mdata.mod[name], name)
+    require_memory(4 * sum(mdata.mod[name].n_obs * mdata.mod[name].n_vars for name in names), "Discretising")
     kind = {
         name: _checks.choice("kinds", stated[name], KINDS)
         if name in stated
@@ -193,10 +195,12 @@ def _describe(view: AnnData, name: str, result: Discretised, inferred: bool) -> 
         features = view.var_names[result.reasons == code]
         log.info(
             f"{name}: set aside {len(features):,} of {view.n_vars:,} features "
-            f"({REASONS[code]}): {examples(features)}."
+            f"({REASONS[code]}: {examples(features)})."
         )
     if (result.reasons > 0).all():
         log.warning(f"View {name!r} has no feature left that can tell patients apart.")
     empty = view.obs_names[np.isnan(np.fmax.reduce(result.calls, axis=1))]
     if len(empty):
-        log.info(f"{name}: no usable value for {len(empty):,} of {view.n_obs:,} patients: {examples(empty)}.")
+        log.info(
+            f"{name}: no usable value for {len(empty):,} of {view.n_obs:,} patients ({examples(empty)})."
+        )
