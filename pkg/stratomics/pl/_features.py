@@ -75,8 +75,9 @@ def features(
             same_scale = pd.concat(in_bases) if table["in_bases"].all() else table
             x = _genome_axis(panel, table, _chromosome_lengths(same_scale))
         else:
-            x = _rank_axis(panel, len(table))
+            x = _rank_axis(panel, table["height"])
         _points(panel, x, table)
+        panel.axhline(0, color=MISSING, linewidth=0.5, zorder=1)
         panel.yaxis.set_major_locator(MaxNLocator(4))
         panel.set_ylabel(_STATISTICS[statistic])
         panel.set_title(plain(name, 20))
@@ -139,10 +140,10 @@ def _genome_axis(ax: Axes, table: pd.DataFrame, lengths: pd.Series) -> np.ndarra
     )
 
 
-def _rank_axis(ax: Axes, n_features: int) -> np.ndarray:
+def _rank_axis(ax: Axes, heights: pd.Series) -> np.ndarray:
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     ax.set_xlabel("Rank of feature")
-    return np.arange(1, n_features + 1)
+    return heights.rank(method="first", ascending=False).to_numpy()
 
 
 def _points(ax: Axes, x: np.ndarray, table: pd.DataFrame) -> None:

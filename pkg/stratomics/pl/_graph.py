@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from threadpoolctl import threadpool_limits
 
 from .. import _checks
 from ._axes import axes
@@ -71,13 +72,16 @@ def draw_graph(
 def _stress_layout(n_nodes: int, pairs: np.ndarray) -> np.ndarray:
     """Kamada and Kawai's layout, with separate components just beyond the longest path's reach."""
     import networkx
+    import scipy.optimize  # noqa: F401 (loads the BLAS whose threads are limited below)
 
     graph = networkx.empty_graph(n_nodes)
     graph.add_edges_from(pairs.tolist())
     steps = networkx.floyd_warshall_numpy(graph)
     steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
     distances = {node: dict(enumerate(row)) for node, row in enumerate(steps)}
-    return np.array(list(networkx.kamada_kawai_layout(graph, dist=distances).values()))
+    # On problems this small, waking threads costs many times the arithmetic.
+    with threadpool_limits(1):
+        return np.array(list(networkx.kamada_kawai_layout(graph, dist=distances).values()))
 
 
 def _separated(layout: np.ndarray, boxes: np.ndarray) -> np.ndarray:

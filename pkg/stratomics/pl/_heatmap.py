@@ -14,7 +14,7 @@ from .._errors import InputError
 from .._store import fit_of
 from .._views import cohort_rows, features_in_use, view_names
 from ._axes import SMALL, axes, inches, notice, plain, side_legend, stack, styled, swatches
-from ._palette import DIVERGING, INK, MISSING, MUTED, NEUTRAL, SEQUENTIAL, nth_color, subtypes
+from ._palette import DIVERGING, FAINT, INK, MISSING, MUTED, NEUTRAL, SEQUENTIAL, nth_color, subtypes
 from ._patients import by_subtype, numbers, patients_text, runs, subtype_strip, thin
 
 _TRACK, _STRIP, _GAP = 0.45, 0.2, 0.09
@@ -120,8 +120,8 @@ def _top_calls(
 def ranked_features(view: AnnData, key: str) -> np.ndarray:
     """The positions of the features that a fit scored, the most surely selected first."""
     p_selected = numbers(view.var, f"{key}_p_selected")
-    # Many probabilities are 1 but for rounding; the Bayes factor ranks those.
-    order = np.lexsort((-numbers(view.var, f"{key}_log_bayes_factor"), -p_selected.round(3)))
+    # Most probabilities differ only by the chains' noise; the Bayes factor ranks those.
+    order = np.lexsort((-numbers(view.var, f"{key}_log_bayes_factor"), -p_selected.round(1)))
     return order[~np.isnan(p_selected[order])]
 
 
@@ -136,8 +136,11 @@ def _share_between(calls: np.ndarray, groups: np.ndarray, levels: Iterable[float
 
 
 def _fusion_track(ax: Axes, p_fused: np.ndarray) -> None:
-    edges = np.arange(len(p_fused) + 1)
-    ax.fill_between(edges, np.append(p_fused, p_fused[-1]), step="post", color=MUTED, linewidth=0)
+    edges, unknown = np.arange(len(p_fused) + 1), np.isnan(p_fused)
+    ax.fill_between(edges, np.append(np.nan_to_num(p_fused), 0), step="post", color=MUTED, linewidth=0)
+    if unknown.any():
+        ax.fill_between(edges, np.append(unknown, 0), step="post", color=FAINT, linewidth=0)
+        side_legend(ax, swatches({"Lacks a view": FAINT}))
     ax.set(xlim=(0, len(p_fused)), ylim=(0, 1), xticks=[], yticks=[0, 1])
     ax.set_ylabel("P(fused)", rotation=0, ha="right", va="center", fontsize=SMALL)
 

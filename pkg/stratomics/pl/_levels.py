@@ -16,6 +16,7 @@ from ._patients import subtype_swatches
 
 _HALF_BAR = 0.05
 _GAP = 0.02
+_MAX_LEVELS, _FINER_LEVELS = 11, 3
 
 
 @styled
@@ -23,7 +24,7 @@ def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     """How the subtypes merge and split as their number changes, under the stability of each level.
 
     Each column is a partition of the cohort, with a bar for each group. The bands between columns are
-    patients, coloured by their subtype at the chosen level.
+    patients, coloured by their subtype at the chosen level. Up to 11 levels around that one are drawn.
 
     Parameters
     ----------
@@ -47,11 +48,11 @@ def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     fit = fit_of(mdata, key)
     if fit["model"] != "psdf":
         raise InputError(f"The fit {key!r} has no hierarchy of subtypes; tl.psdf makes one.")
-    partitions = mdata.obsm.get(f"{key}_levels", pd.DataFrame())
-    table = fit.get("levels", pd.DataFrame())
-    table = table[[str(name) in partitions for name in table.index]] if len(table) else table
-    if not len(table):
+    partitions, table = mdata.obsm[f"{key}_levels"], fit["levels"].drop(index="1", errors="ignore")
+    if table.empty:
         return notice(axes(ax, (6.4, 1)), "The fit does not divide the cohort at any level")
+    stop = max(_MAX_LEVELS, int(table["chosen"].to_numpy().argmax()) + 1 + _FINER_LEVELS)
+    table = table.iloc[:stop].tail(_MAX_LEVELS)
 
     ax = axes(ax, (min(6.4, 1.6 + 0.8 * len(table)), 3.6))
     top, bottom = stack(ax, [0.7, 2.75], 0.15)
@@ -80,40 +81,51 @@ def _stability_bars(ax: Axes, table: pd.DataFrame) -> None:
     ax.set(ylim=(0, 1), yticks=[0, 1], xticks=[], ylabel="Stability")
 
 
+def _ranked(groups: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+    """The same partition, renumbered from 0 in the order of its groups' mean scores."""
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return np.argsort(np.lexsort([np.bincount(codes, score) / sizes for score in reversed(scores)]))[codes]
+
+
 def _untangled(columns: list[np.ndarray], subtypes: np.ndarray) -> list[np.ndarray]:
     """The whole cohort, then each partition renumbered from the top so that nested groups never cross."""
     placed = [np.zeros(len(subtypes), dtype=int)]
     for codes in columns:
-        patients = pd.DataFrame({"parent": placed[-1], "subtype": subtypes, "group": codes})
-        order = patients.groupby("group").mean().sort_values(["parent", "subtype"]).index
-        placed.append(order.get_indexer(codes))
+        placed.append(_ranked(codes, placed[-1], subtypes))
     return placed
 
 
+def _tops(shares: np.ndarray, groups: np.ndarray, *within: np.ndarray) -> np.ndarray:
+    """Where each piece starts when they are stacked by group, with a gap between groups."""
+    order = np.lexsort([*reversed(within), groups])
+    return (shares[order].cumsum() - shares[order])[np.argsort(order)] + _GAP * (groups - groups.max() / 2)
+
+
 def _flows(ax: Axes, columns: list[np.ndarray], labels: pd.Categorical) -> None:
-    """Draw the partitions at x = -1, 0, 1, ..., with the cohort one unit high and gaps between groups."""
+    """Draw the partitions at x = -1, 0, 1, ..., with the cohort one unit high."""
     colors = np.array(list(group_colors(labels.categories).values()))
-    along = np.linspace(0, 1, 16)
-    ease = along**2 * (3 - 2 * along)
+    places = _ranked(labels.codes, columns[-1])
+    corners = np.array([(-_HALF_BAR, 0), (_HALF_BAR, 0), (_HALF_BAR, 1), (-_HALF_BAR, 1)])
+    bars = []
     for x, groups in enumerate(columns, start=-1):
         shares = np.bincount(groups) / len(groups)
-        tops = shares.cumsum() - shares + _GAP * (np.arange(len(shares)) - groups.max() / 2)
-        bars = list(zip(tops, shares, strict=True))
-        corners = np.array([(-_HALF_BAR, 0), (_HALF_BAR, 0), (_HALF_BAR, 1), (-_HALF_BAR, 1)])
-        boxes = [corners * (1, share) + (x, top) for top, share in bars]
-        ax.add_collection(PolyCollection(boxes, facecolors=INK, linewidths=0))
+        tops = _tops(shares, np.arange(len(shares)))
+        bars += [corners * (1, share) + (x, top) for top, share in zip(tops, shares, strict=True)]
+
+    along = np.linspace(0, 1, 10)
+    ease = along**2 * (3 - 2 * along)
+    outlines, fills = [], []
     for x, (left, right) in enumerate(pairwise(columns), start=-1):
-        patients = pd.DataFrame({"left": left, "right": right, "subtype": labels.codes})
-        bands = patients.value_counts(normalize=True).rename("share").reset_index()
-        for side, other in (("left", "right"), ("right", "left")):
-            bands = bands.sort_values([side, other, "subtype"])
-            gaps = _GAP * (bands[side] - bands[side].max() / 2)
-            bands[f"top_{side}"] = bands["share"].cumsum() - bands["share"] + gaps
-        xs = x + _HALF_BAR + along * (1 - 2 * _HALF_BAR)
-        outlines = []
-        for start, end, share in bands[["top_left", "top_right", "share"]].to_numpy():
-            edge = np.column_stack([xs, start + (end - start) * ease])
+        cells = (left * (right.max() + 1) + right) * len(colors) + places
+        _, first, counts = np.unique(cells, return_index=True, return_counts=True)
+        shares = counts / len(cells)
+        starts = _tops(shares, left[first], right[first], places[first])
+        ends = _tops(shares, right[first], left[first], places[first])
+        for start, end, share in zip(starts, ends, shares, strict=True):
+            edge = np.column_stack([x + along, start + (end - start) * ease])
             outlines.append(np.vstack([edge, edge[::-1] + np.array([0, share])]))
-        ax.add_collection(PolyCollection(outlines, facecolors=colors[bands["subtype"]], linewidths=0))
+        fills += list(colors[labels.codes[first]])
+    ax.add_collection(PolyCollection(outlines, facecolors=fills, linewidths=0), autolim=False)
+    ax.add_collection(PolyCollection(bars, facecolors=INK, linewidths=0), autolim=False)
     margin = _GAP * (max(groups.max() for groups in columns) + 1) / 2
     ax.set_ylim(1 + margin, -margin)

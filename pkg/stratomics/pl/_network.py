@@ -13,7 +13,7 @@ from ._axes import axes, notice, plain, side_legend, styled, swatches
 from ._graph import chosen_group, draw_graph, node_pairs
 from ._palette import HIGH, INK, LOW, MISSING, grouping
 
-_DIRECTIONS = {1: ("Up or gained", HIGH), -1: ("Down or lost", LOW), 0: ("Unknown", MISSING)}
+_DIRECTIONS = {1: ("Above the rest", HIGH), -1: ("Below the rest", LOW), 0: ("Unknown", MISSING)}
 _VIEW_SHAPES = "s^vpPX"
 _SEVERAL, _CONNECTOR = "Several views", "Connector"
 
@@ -29,6 +29,7 @@ def network(
 ) -> Axes:
     """A subtype's network module. Colour gives a gene's direction, and shape the view that shows it.
 
+    The direction compares the subtype with all other patients, in expression or in copies.
     Small hollow circles are connectors: genes in the module only because they join others.
 
     Parameters

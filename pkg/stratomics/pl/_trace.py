@@ -49,7 +49,7 @@ def trace(
         If there is no fit, or it has no such quantity.
     """
     traces = fit_of(mdata, subtypes(mdata, key)[0])["draws"]["trace"]
-    names = _checks.choices("quantities", list(traces) if quantities is None else quantities, list(traces))
+    names = _checks.choices("quantities", sorted(traces) if quantities is None else quantities, list(traces))
 
     ax = axes(ax, (6.4, _PANEL * len(names) + _GAP * (len(names) - 1)))
     panels = stack(ax, [_PANEL] * len(names), _GAP)

@@ -98,7 +98,7 @@ def markers(mdata: MuData, key: str) -> Section:
         rows.append(
             (group, view, len(clear), best(genes[clear["effect"] > 0]), best(genes[clear["effect"] < 0]))
         )
-    frame = pd.DataFrame(rows, columns=["Subtype", "View", "Markers", "Higher, gained", "Lower, lost"])
+    frame = pd.DataFrame(rows, columns=["Subtype", "View", "Markers", "Above the rest", "Below the rest"])
     text = (
         f"Each subtype against all other patients: the number of features with an adjusted p below {ALPHA}, "
         "and the strongest in each direction. The same data made the subtypes, so these p-values are too "
@@ -114,6 +114,9 @@ def modules(mdata: MuData, key: str) -> Section:
         found = answer["modules"].reset_index(names="group")
         headers = {"group": "Subtype", "n_genes": "Genes", "n_edges": "Interactions", "score": "Score"}
         frame = headed(found, **headers, fdr="False discovery rate", optimal="Proven best")
+        blocks.append(
+            "Genes are scored from the markers' p-values, so the false discovery rates are too small too."
+        )
         blocks.append(table("", frame, colors=pl.palette(mdata, key)))
         caption = "For each subtype, the connected genes with the most evidence of differing from the rest."
         blocks += _graphs(pl.network, mdata, key, found.loc[found["n_genes"] > 0, "group"], caption)
@@ -137,7 +140,7 @@ def pathways(mdata: MuData, key: str) -> Section:
             headers = {"group": "Subtype", "gene_set": "Gene set", "overlap": "Genes", "set_size": "Of"}
             best = enriched.groupby("group", observed=True).head(_SETS_NAMED)
             frame = headed(best, **headers, fold="Fold", p_adjusted="Adjusted p")
-            caption = f"The best {_SETS_NAMED} sets of each"
+            caption = f"The best sets of each subtype, up to {_SETS_NAMED}"
             blocks.append(table(caption, frame, formats=_P_FORMATS, colors=pl.palette(mdata, key)))
         mapped = sets.loc[sets["in_map"].to_numpy(bool), "group"]
         caption = "Enriched sets, joined where they share many genes, for each subtype that has several."

@@ -1,7 +1,5 @@
 """The sections about the fit itself: its subtypes, how they came about, and its diagnostics."""
 
-from pathlib import PurePath
-
 import pandas as pd
 from mudata import MuData
 
@@ -11,6 +9,8 @@ from ._analyses import MODELS_WITH_PROFILES
 from ._blocks import Figure, Section, headed, table
 from ._figures import picture
 from ._summary import reliability, subtype_sizes
+
+_TRACED = ("log_likelihood", "n_clusters", "fused_share")
 
 
 def subtypes(mdata: MuData, key: str) -> Section:
@@ -34,7 +34,7 @@ def subtypes(mdata: MuData, key: str) -> Section:
         )
         caption = f"The discretised data. Columns are patients, by subtype; rows are features, by {ranking}."
         blocks.append(Figure([picture(pl.heatmap, mdata, "Heatmap of the views", key=key)], caption))
-    if len(fit.get("levels", [])):
+    if "levels" in fit and "2" in fit["levels"].index:
         caption = (
             "The cohort divided more coarsely and more finely. Bands are patients, in the colour of their "
             "subtype. Stability is how well separate chains agree on a level, where 1 is fully."
@@ -109,14 +109,12 @@ def data(mdata: MuData, key: str) -> Section:
     used = features_fitted(mdata, key)
     views["Features fitted"] = [used.get(name, 0) for name in mdata.mod]
     matching = mdata.uns.get("matching", {})
-    if "views" in matching:
-        # Names only: a report gets passed on, and folders can say more than their owner means to.
-        sources = matching["views"]["source"].astype(str).map(lambda source: PurePath(source).name)
-        views["Source"] = views["View"].map(sources)
+    if "views" in matching and (matching["views"]["source"] != "").any():
+        views["Source"] = views["View"].map(matching["views"]["source"].astype(str))
     blocks: list = [table("", views)]
     if "overlap" in matching:
         overlap = matching["overlap"].reset_index(names="", allow_duplicates=True)
-        blocks.append(table("Patients that each pair of inputs has in common", overlap))
+        blocks.append(table("Patients in common", overlap))
     if len(matching.get("notes", [])):
         blocks.append(table("Notes from reading and matching", pd.DataFrame({"Note": matching["notes"]})))
     if len(matching.get("set_aside", [])):
@@ -141,21 +139,17 @@ def features_fitted(mdata: MuData, key: str) -> dict[str, int]:
 
 def diagnostics(mdata: MuData, key: str) -> Section:
     """Whether the sampler can be trusted."""
-    quantities = tl.diagnostics(mdata, key=key)["table"].reset_index(names="quantity")
+    quantities = tl.diagnostics(mdata, key=key)["table"].sort_index().reset_index(names="quantity")
     quantities["quantity"] = quantities["quantity"].astype(str).str.replace("_", " ")
-    headers = {
-        "r_hat": "R-hat",
-        "rhat": "R-hat",
-        "ess": "ESS",
-        "ess_bulk": "ESS, bulk",
-        "ess_tail": "ESS, tail",
-    }
-    quantities.columns = [headers.get(name, name.replace("_", " ").capitalize()) for name in quantities]
+    headers = {"quantity": "Quantity", "mean": "Mean", "sd": "SD", "chain_sd": "SD between chains"}
+    quantities = headed(quantities, **headers, r_hat="R-hat", ess="ESS")
     explanation = (
-        "R-hat is near 1, and the effective sample size (ESS) large, when all chains visit the same states. "
+        "Chains that all visit the same states give an R-hat near 1 and a large effective sample size (ESS). "
         "On real cohorts, chains often settle in neighbouring states and R-hat is well above 1. The subtypes "
         "are a consensus of all chains, so the agreement above is the check that bears on them."
     )
-    traces = Figure([picture(pl.trace, mdata, "Traces of the chains", key=key)], "The chains after burn-in.")
+    traced = [name for name in _TRACED if name in mdata.uns[key]["draws"]["trace"]] or None
+    image = picture(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
+    traces = Figure([image], "The chains after burn-in. pl.trace draws every quantity.")
     blocks: list = [reliability(mdata.uns[key]), explanation, table("", quantities), traces]
     return Section("diagnostics", "Diagnostics", blocks)

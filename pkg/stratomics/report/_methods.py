@@ -44,18 +44,17 @@ def methods(mdata: MuData, key: str) -> Section:
     inputs = [_view_text(name, mdata.mod[name].uns, n) for name, n in features_fitted(mdata, key).items()]
     if len(params.get("phenotypes", [])):
         inputs.insert(0, "the phenotypes " + listed(params["phenotypes"], 40))
-    seed = params.get("rng", params.get("seed"))
     sentences = [
         f"Subtypes were sought with stratomics {fit['version']}, by {_MODELS[fit['model']]}.",
         f"The model took {'; '.join(inputs)}.",
         f"The result is the consensus of {counted(run['n_chains'], 'Markov chain')} of "
-        f"{counted(run['n_sweeps'], 'sweep')} each, burn-in included, from seed {seed}.",
+        f"{counted(run['n_sweeps'], 'sweep')} each, burn-in included, from seed {params['rng']}.",
         *(sentence for name, sentence in _ANALYSES.items() if name in fit),
     ]
     libraries = listed(f"{name} {version(name)}" for name in _LIBRARIES)
     software = f"This report was written by stratomics {__version__} on Python {platform.python_version()}, "
     settings = pd.DataFrame(
-        [(name, str(value) if name == "rng" else cell(value)) for name, value in params.items()],
+        [(name, str(value) if name == "rng" else cell(value)) for name, value in sorted(params.items())],
         columns=["Setting", "Value"],
     )
     blocks: list = [" ".join(sentences), f"{software}with {libraries}."]

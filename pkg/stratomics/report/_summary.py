@@ -92,6 +92,9 @@ def _sizes(mdata: MuData, key: str, sizes: pd.Series) -> str:
             else f"The subtypes hold from {sizes.min():,} to {sizes.max():,} patients.",
             f"The model places {share(sure, sizes.sum())} with a confidence of {CONFIDENT} or more.",
         ]
+    n_fine = mdata.obs.get(f"{key}_fine", pd.Series()).nunique()
+    if n_fine > len(sizes) > 1:
+        sentences.append(f"They divide further into {n_fine} finer groups.")
     if unlabelled := mdata.n_obs - int(sizes.sum()):
         sentences.append(f"For lack of data, {counted(unlabelled, 'more patient')} got no subtype.")
     return " ".join(sentences)
@@ -106,7 +109,7 @@ def _fusion(mdata: MuData, key: str) -> str:
     if params.get("fusion_prior") in {0, 1}:
         return f"Whether the views {views} agree was fixed by the fusion prior, not learned."
     fused = share(int((p_fused > FUSED_ABOVE).sum()), len(p_fused))
-    return f"The views {views} probably agree, or are “fused”, in {fused}, counting those who have both."
+    return f"Among those who have both {views}, the two views probably agree (are “fused”) in {fused}."
 
 
 def _survival(mdata: MuData, fit: Mapping[str, Any]) -> str:
@@ -151,8 +154,9 @@ def _associations(fit: Mapping[str, Any]) -> str:
     linked = table.index[table["p_adjusted"] < ALPHA]
     if linked.empty:
         return f"No {others}clinical column is clearly associated with the subtypes ({len(table):,} tested)."
+    names = listed((f"“{name}”" for name in linked), 6)
     return (
-        f"The subtypes are associated with {listed(linked, 6)} ({len(linked):,} of "
+        f"The subtypes are associated with {names} ({len(linked):,} of "
         f"{counted(len(table), others + 'clinical column')}, adjusted p below {ALPHA}). "
         "If any is technical, such as a batch or a site, the subtypes may reflect that and not biology."
     )
