@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import stratomics as stx
@@ -123,3 +124,12 @@ def test_bad_arguments_are_named(options, cause):
     mdata.obs["site"] = "adrenal"
     with pytest.raises(stx.InputError, match=cause):
         stx.r.limma(mdata, **{"groupby": "COC", **options})
+
+
+def test_an_imported_table_finds_a_network_module(r):
+    table = stx.r.from_limma(r("fit"), coef="armb")
+    genes = list(table["gene"])
+    network = pd.DataFrame({"gene_a": genes[:-1], "gene_b": genes[1:]})
+    module = set(stx.tl.network_modules(table, network)["nodes"]["gene"])
+    assert len(module) >= 8
+    assert module <= set(genes[:10])

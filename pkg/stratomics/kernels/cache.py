@@ -28,6 +28,7 @@ from .._log import log
 from .._version import __version__
 
 _THIS_FILE = Path(__file__)
+_CONFIG: Any = numba.config  # Its attributes are made at run time.
 
 
 def _digest(content: bytes) -> str:
@@ -96,7 +97,7 @@ class KernelCache(caching.FunctionCache):
         self._stamp = source_stamp(self._source)
 
     def _file_name(self, key: Any) -> str:
-        return f"{self._name}.{self._stamp}.{_digest(repr((key, numba.config.BOUNDSCHECK)).encode())}.kernel"
+        return f"{self._name}.{self._stamp}.{_digest(repr((key, _CONFIG.BOUNDSCHECK)).encode())}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         key = self._index_key(sig, target_context.codegen())
@@ -151,6 +152,6 @@ class KernelCache(caching.FunctionCache):
 
 def cached(dispatcher: Any) -> Any:
     """Give a jitted function a `KernelCache`."""
-    if not numba.config.DISABLE_JIT:
+    if not _CONFIG.DISABLE_JIT:
         dispatcher._cache = KernelCache(dispatcher.py_func)
     return dispatcher

@@ -159,7 +159,8 @@ def _cohort(node: Node, assay: Assay, experiments: str | Iterable[str] | Mapping
     sample_map = table(node.slot("sampleMap")).astype(str)
     # Two experiments may each have a column "1" that belongs to another patient.
     is_ambiguous = (sample_map.groupby("colname")["primary"].nunique() > 1).any()
-    views, patients = {}, {}
+    views: dict[str, AnnData] = {}
+    patients: dict[str, str] = {}
     for name, experiment in zip(names, chosen, strict=True):
         prefix = f"{name}:" if is_ambiguous else ""
         views[name] = _view(held[experiment], assays.get(name))

@@ -31,7 +31,7 @@ def is_summarized(node: Node) -> bool:
 def eset_parts(node: Node) -> Parts:
     assays = node.slot("assayData").members()
     samples, features = table(node.slot("phenoData")), table(node.slot("featureData"))
-    for matrix in assays.values():
+    for matrix in list(assays.values())[:1]:
         # An annotation's rows may be numbered automatically while the matrices have names.
         samples, features = named(samples, matrix.dimnames(1)), named(features, matrix.dimnames(0))
     return Parts(assays, samples, features)

@@ -92,8 +92,9 @@ def _response(adata: AnnData, name: str, rows: np.ndarray, transform: str | None
     kind = kind_of(adata, name)
     if kind == "categorical":
         raise InputError(f"View {name!r} is categorical, and limma needs measurements.")
-    values = adata[rows].to_df().to_numpy(dtype=float, copy=True)
-    values[np.isinf(values)] = np.nan
+    values = (adata if rows.all() else adata[rows]).to_df().to_numpy()
+    if np.isinf(values).any():
+        values = np.where(np.isinf(values), np.nan, values)
     has_negatives = (values < 0).any()
     if transform is None:
         is_unlogged = kind == "continuous" and not has_negatives and (values > _UNLOGGED_ABOVE).any()
@@ -103,4 +104,4 @@ def _response(adata: AnnData, name: str, rows: np.ndarray, transform: str | None
         raise InputError(f"View {name!r} has negative values, so it cannot take transform={transform!r}.")
     if transform == "voom" and np.isnan(values).any():
         raise InputError(f"View {name!r} has missing counts, which voom refuses; use transform='log2'.")
-    return (np.log2(values + 1) if transform == "log2" else values), transform
+    return (np.log2(np.add(values, 1, dtype=float)) if transform == "log2" else values), transform

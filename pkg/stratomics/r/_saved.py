@@ -20,6 +20,9 @@ _TYPES = {
     RObjectType.VEC: "list",
     RObjectType.ENV: "environment",
 }
+# R reads "latin1" as Windows does.
+_MARKED_ENCODINGS = {int(CharFlags.LATIN1): "cp1252", int(CharFlags.UTF8): "utf-8"}
+_ENCODING_BITS = sum(_MARKED_ENCODINGS)
 
 
 class SavedNode(Node):
@@ -30,10 +33,7 @@ class SavedNode(Node):
     def _decode(self, string: RObject) -> str | None:
         if string.value is None:
             return None
-        flags = string.info.gp
-        encoding = (
-            "cp1252" if flags & CharFlags.LATIN1 else "utf-8" if flags & CharFlags.UTF8 else self._encoding
-        )
+        encoding = _MARKED_ENCODINGS.get(string.info.gp & _ENCODING_BITS, self._encoding)
         return str(string.value, encoding, "replace")
 
     def _child(self, parsed: RObject) -> "SavedNode | None":

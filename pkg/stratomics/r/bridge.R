@@ -32,10 +32,10 @@ sparse_matrix <- function(i, p, x, dims) {
 # Each group against the rest. `patients` has the column group, and the covariates under neutral names.
 run_limma <- function(values, patients, transform) {
   group <- patients$group
-  design <- stats::model.matrix(stats::reformulate(c("1", setdiff(names(patients), "group"))), patients)
+  adjustment <- stats::model.matrix(stats::reformulate(c("1", setdiff(names(patients), "group"))), patients)
   lapply(levels(group), function(level) {
     # Last, so that a group that the covariates explain is the coefficient that cannot be estimated.
-    design <- cbind(design, group = as.numeric(group == level))
+    design <- cbind(adjustment, group = as.numeric(group == level))
     response <- if (transform == "voom") limma::voom(values, design) else values
     limma::eBayes(limma::lmFit(response, design), trend = transform == "log2")
   })
