@@ -54,7 +54,9 @@ sc.pp.scale(rna)
 sc.pp.pca(rna, n_comps=20)
 sc.pp.neighbors(rna, n_neighbors=10)
 sc.tl.umap(rna)
-figure = sc.pl.umap(rna, color=["subtype", "p_fused"], palette=stx.pl.palette(mdata), return_fig=True)
+figure = sc.pl.umap(
+    rna, color=["subtype", "p_fused"], palette=stx.pl.palette(mdata), size=300, return_fig=True
+)
 figure.savefig("umap.png", bbox_inches="tight")
 
 # %% [markdown]

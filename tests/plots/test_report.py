@@ -104,6 +104,7 @@ def test_every_model_has_a_report(cohort, opened, model, options):
     page = opened(mdata)
     assert column(page, 2) == list(mdata.obs["mine"].iloc[:20])
     assert f"tl.{model}" in page.inner_text("#methods")
+    assert ("was requested" in page.inner_text("#finding")) == (model not in {"psdf", "mixed_factor"})
     assert "Left out" not in page.inner_text("#finding")
 
 
@@ -138,6 +139,22 @@ def test_the_summary_follows_the_survival_test(cohort):
     assert "does not differ clearly" in sentence()
     mdata.obs["os_event"] = 0.0
     assert "could not be compared" in sentence()
+
+
+def test_answers_about_earlier_labels_or_patients_are_not_reported(cohort, tmp_path):
+    mdata = cohort()
+    stx.tl.psdf(mdata, **QUICK)
+    mdata.obs["age"] = np.arange(60.0)
+    stx.tl.survival(mdata, covariates="age")
+    stx.tl.markers(mdata)
+    for subset in (mdata[:30], mdata[:30].copy()):
+        assert "events in 30 patients" in stx.report.write(subset, tmp_path / "a.html").read_text("utf-8")
+    assert mdata.uns["psdf"]["survival"]["test"]["n_patients"] == 60
+
+    mdata.obs["psdf"] = mdata.obs["psdf"].cat.rename_categories(["Basal", "Luminal"])
+    stx.report.write(mdata, tmp_path / "b.html")
+    assert set(mdata.uns["psdf"]["markers"]["group"]) == {"Basal", "Luminal"}
+    assert list(mdata.uns["psdf"]["survival"]["cox"]["level"]) == ["Luminal", ""]
 
 
 def test_an_impossible_analysis_is_named_and_the_rest_written(cohort, tmp_path):

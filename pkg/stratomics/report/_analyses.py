@@ -1,6 +1,6 @@
 """Running the analyses that a full report needs and the cohort does not hold yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mudata import MuData
@@ -8,7 +8,9 @@ from mudata import MuData
 from .. import tl
 from .._errors import InputError
 from .._log import log
+from ..tl._grouping import grouping_of
 from ._summary import subtype_sizes
+from ._words import listed
 
 MODELS_WITH_PROFILES = frozenset({"mixed_factor", "product_multinomial", "simplex_factor", "two_stage"})
 
@@ -16,6 +18,13 @@ MODELS_WITH_PROFILES = frozenset({"mixed_factor", "product_multinomial", "simple
 def complete(mdata: MuData, key: str, network: Any, gene_sets: Any) -> list[str]:
     """Run and keep what is missing. Returns a line for each analysis that these data do not allow."""
     fit = mdata.uns[key]
+    survival_options = _survival_options(fit)
+    if outdated := [name for name in _outdated(mdata, key) if name in fit]:
+        log.warning(
+            "The patients or their subtypes have changed, so the stored %s no longer hold.", listed(outdated)
+        )
+        for name in outdated:
+            del fit[name]
     if len(subtype_sizes(mdata, key)) < 2:
         asked = network is not None or gene_sets is not None
         return ["Modules and pathways compare subtypes, and there is only one."] if asked else []
@@ -24,8 +33,8 @@ def complete(mdata: MuData, key: str, network: Any, gene_sets: Any) -> list[str]
         "associations": lambda: tl.associations(mdata, groupby=key),
         "markers": lambda: tl.markers(mdata, groupby=key),
     }
-    if {"os_days", "os_event"} <= set(mdata.obs.columns):
-        steps["survival"] = lambda: tl.survival(mdata, groupby=key)
+    if survival_options or {"os_days", "os_event"} <= set(mdata.obs.columns):
+        steps["survival"] = lambda: tl.survival(mdata, groupby=key, **survival_options)
     if fit["model"] in MODELS_WITH_PROFILES:
         steps["mutual_information"] = lambda: tl.mutual_information(mdata, key=key)
     omissions = []
@@ -44,3 +53,28 @@ def complete(mdata: MuData, key: str, network: Any, gene_sets: Any) -> list[str]
     if gene_sets is not None:
         tl.enrichment(mdata, gene_sets, groupby=key)
     return omissions
+
+
+def _survival_options(fit: Mapping[str, Any]) -> dict[str, Any]:
+    """The outcome and covariates that the user chose, if they have run `tl.survival`."""
+    if "survival" not in fit:
+        return {}
+    params = fit["survival"]["params"]
+    return {
+        "time": params["time"],
+        "event": params["event"],
+        "covariates": list(params["covariates"]) or None,
+    }
+
+
+def _outdated(mdata: MuData, key: str) -> list[str]:
+    """The answers that predate a renaming or merging of subtypes, or a subsetting of the cohort."""
+    fit = mdata.uns[key]
+    if "markers" in fit and fit["markers_params"]["groups"] != grouping_of(mdata, key).fingerprint:
+        return ["survival", "associations", "markers", "network_modules", "enrichment"]
+    if "survival" in fit:
+        test, counted = fit["survival"]["test"], fit["survival"]["groups"]["n"]
+        sizes = subtype_sizes(mdata, key).reindex(counted.index, fill_value=0)
+        if test["n_patients"] + test["n_left_out"] != mdata.n_obs or (counted > sizes).any():
+            return ["survival", "associations"]
+    return []

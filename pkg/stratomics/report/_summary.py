@@ -75,10 +75,19 @@ def reliability(fit: Mapping[str, Any]) -> str:
     )
 
 
+def _size_was_given(fit: Mapping[str, Any]) -> bool:
+    tried = fit.get("search", pd.DataFrame())
+    return any(
+        name in fit["params"] and (name not in tried or tried[name].nunique() == 1)
+        for name in ("n_subtypes", "n_subgroups", "n_classes", "n_factors")
+    )
+
+
 def _sizes(mdata: MuData, key: str, sizes: pd.Series) -> str:
     sentences = []
-    if mdata.uns[key]["model"] == "psdf" and "n_subtypes" in mdata.uns[key]["params"]:
-        sentences.append("The number of subtypes was requested, not learned from the data.")
+    if _size_was_given(mdata.uns[key]):
+        groups = "clinical subgroups" if mdata.uns[key]["model"] == "two_stage" else "subtypes"
+        sentences.append(f"The number of {groups} was requested, not learned from the data.")
     elif len(sizes) < 2:
         sentences.append(
             "That does not show that the disease is uniform: weak or rare subtypes need more patients, "

@@ -43,7 +43,8 @@ def write(
 
     Whichever of `tl.survival` (given ``os_days`` and ``os_event``), `tl.associations`, `tl.markers` and, for
     the factor models, `tl.mutual_information` are not stored yet are run with their defaults, and kept in
-    ``mdata.uns[key]``. To change one's settings, run it first. The page lists every patient's id.
+    ``mdata.uns[key]``. To change one's settings, run it first. Answers that predate a change of the labels
+    or the patients are made again. The page lists every patient's id.
 
     Parameters
     ----------
@@ -73,6 +74,8 @@ def write(
     view_names(mdata, None)
     key = find_key(mdata, key)
     fit_of(mdata, key)
+    if mdata.is_view:
+        mdata = mdata.copy()  # a subset shares `uns` with the whole cohort, whose answers must stay
     path = Path(path).expanduser()
     with io.replacing(path) as draft:
         omissions = complete(mdata, key, network, gene_sets)
