@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from real_r import run_r
 
 import stratomics as stx
+from real_r import run_r
 
 
 @pytest.fixture

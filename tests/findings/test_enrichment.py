@@ -2,9 +2,9 @@ import mudata
 import numpy as np
 import pandas as pd
 import pytest
-from real_r import run_r
 
 import stratomics as stx
+from real_r import run_r
 from stratomics._errors import InputError
 
 

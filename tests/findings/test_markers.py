@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
-from real_r import run_r
 from scipy import sparse
 
 import stratomics as stx
+from real_r import run_r
 from stratomics._errors import InputError
 from stratomics.stats.moderated import two_sided_log_p
 

@@ -6,6 +6,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from stratomics.stats.subgraph import _search, best_subgraph
+from stratomics.stats.subgraph._flow import violated_cuts
+from stratomics.stats.subgraph._graph import Graph
 
 
 def brute_force(adjacent, scores):
@@ -70,3 +72,26 @@ def test_a_search_cut_short_brackets_the_optimum():
         assert best.score - 1e-9 <= optimum <= best.upper_bound + 1e-9
         n_short += best.score < optimum - 1e-9
     assert n_short > 0
+
+
+def test_a_first_search_in_the_core_loses_nothing(monkeypatch):
+    monkeypatch.setattr(_search, "_CORE_SIZE", 1)
+    monkeypatch.setattr(
+        _search, "_core", lambda problem, core=_search._core: cores.append(1) or core(problem)
+    )
+    cores = []
+    for seed in range(300, 400):
+        graph = hard_graph(seed)
+        best = check(*graph)
+        assert best.upper_bound == best.score == pytest.approx(brute_force(*graph)), seed
+    assert cores
+
+
+def test_flow_finds_the_cut_that_half_a_node_violates():
+    # Root 0 reaches terminal 4 by 1 or 2 and then 3. Each is half taken, which is too little of 3.
+    ends = np.array([(0, 1), (0, 2), (1, 3), (2, 3), (3, 4)]).T
+    links = sparse.csr_array((np.ones(5), ends), shape=(5, 5))
+    graph = Graph(links + links.T, np.array([5.0, -1, -1, -1, 5]), np.arange(5))
+    (cut,) = violated_cuts(graph, 0, np.array([1, 0.5, 0.5, 0.5, 1]))
+    assert (cut.terminals, list(cut.rim)) == ((4,), [3])
+    assert not violated_cuts(graph, 0, np.array([1, 0.5, 0.5, 1, 1]))

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from real_r import run_r
 
 import stratomics as stx
+from real_r import run_r
 from stratomics._errors import InputError
 from stratomics.stats import cox, logrank
 

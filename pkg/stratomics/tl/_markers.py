@@ -137,9 +137,19 @@ def _group_table(
 ) -> pd.DataFrame:
     test = moderated.moderated_t(tested, code)
     p_value = np.exp(test.log_p)
-    numbers = (*moderated.means(plain, code), test.effect, test.t, test.df, p_value)
-    numbers += (test.log_p / np.log(10), benjamini_hochberg(p_value))
+    mean, mean_rest = moderated.means(plain, code)
     table = pd.DataFrame(
-        {**labels, "n": plain.n[code].astype(int), **dict(zip(_NUMBERS, numbers, strict=True))}
+        {
+            **labels,
+            "n": plain.n[code].astype(int),
+            "mean": mean,
+            "mean_rest": mean_rest,
+            "effect": test.effect,
+            "t": test.t,
+            "df": test.df,
+            "p_value": p_value,
+            "log10_p": test.log_p / np.log(10),
+            "p_adjusted": benjamini_hochberg(p_value),
+        }
     )
     return table.sort_values("log10_p", kind="stable")

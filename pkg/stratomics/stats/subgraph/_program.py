@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from ._ascent import Cut
 from ._graph import Graph
 
-_BRANCH_LIMIT = 30
+_BRANCH_LIMIT = 10
 
 
 class Solution(NamedTuple):
@@ -38,6 +38,10 @@ class Program:
             for terminal in cut.terminals:
                 self._require(np.array([self._any_of[cut.terminals]]), terminal)
         self._require(cut.rim, self._any_of.get(cut.terminals, cut.terminals[0]))
+
+    def effort(self, *, whole: bool) -> int:
+        """A measure of a solve's work that is the same on every machine, with the cutting that follows it."""
+        return 50_000 + (20 * self.size + 3 * len(self.rows) ** 2 if whole else self.size)
 
     def solve(self, *, whole: bool) -> Solution | None:
         """The optimum, in whole nodes or in shares; None if the limit on branching came before any."""
