@@ -47,8 +47,8 @@ print(stx.tl.survival(mdata, groupby="mixed_factor")["test"])
 # %% [markdown]
 # ## What depends on what
 #
-# Mutual information comes from the fitted model, so it has intervals and needs no complete cases. It sees only
-# the dependence that the subgroups carry: with few subgroups it understates a tie such as stage's to T.
+# Mutual information comes from the fitted model, so it has intervals and needs no complete cases. It sees
+# only the dependence that the subgroups carry: with few subgroups it understates a tie such as stage's to T.
 
 # %%
 information = stx.tl.mutual_information(mdata)
@@ -60,8 +60,8 @@ stx.pl.mutual_information(mdata).figure.savefig("information.png")
 # ## Against the baselines
 #
 # Each model is fitted to four fifths of the patients and scored on the rest, five times. Judge a gap by
-# `difference_se`, the standard error of the paired difference. Sizes left unset would be searched again inside
-# each fold.
+# `difference_se`, the standard error of the paired difference. Sizes left unset would be searched again
+# inside each fold.
 
 # %%
 print(stx.tl.compare_models(mdata, **variables, n_folds=5, n_subgroups=4, n_topics=3, n_factors=3))

@@ -25,8 +25,8 @@ def simulate_mixed_factor(
     """A cohort drawn from the mixed factor model, with the truth beside it.
 
     The subgroups' weights are Dirichlet(10). Phenotypes have 2 to 5 levels, and genomic features are calls;
-    their level probabilities are Dirichlet(0.5), as the model's prior has it. Each subgroup's mix of topics is
-    Dirichlet(0.5) too, so two subgroups can happen to be much alike.
+    their level probabilities are Dirichlet(0.5), as the model's prior has it. Each subgroup's mix of topics
+    is Dirichlet(0.5) too, so two subgroups can happen to be much alike.
 
     Parameters
     ----------
@@ -40,8 +40,8 @@ def simulate_mixed_factor(
     Returns
     -------
     A cohort with the view "genomic", ready to fit. ``obs`` has "phenotype_1", "phenotype_2", ... and
-    "true_subgroup". ``uns["truth"]`` has the subgroups' `weights`, their `topic_weights`, and their `profiles`
-    (variable, level, subgroup, probability).
+    "true_subgroup". ``uns["truth"]`` has the subgroups' `weights`, their `topic_weights`, and their
+    `profiles` (variable, level, subgroup, probability).
 
     Raises
     ------

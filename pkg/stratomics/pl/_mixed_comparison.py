@@ -1,6 +1,7 @@
 """Held-out likelihood: a fit's grid search, and the comparison of the models."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,12 +78,18 @@ def _draw_search(ax: Axes, search: pd.DataFrame) -> None:
     shades = SEQUENTIAL(np.linspace(0.35, 1, len(lines))) if len(lines) > 1 else [nth_color(0)]
     handles = []
     for (n_topics, line), color in zip(lines, shades, strict=True):
-        style = {"color": color, "marker": "o", "markersize": 3, "linewidth": 1.1}
+        style: dict[str, Any] = {"color": color, "marker": "o", "markersize": 3, "linewidth": 1.1}
         ax.errorbar(line[size], line["log_likelihood"], line["difference_se"], elinewidth=0.6, **style)
         if n_topics is not None:
             handles.append(Line2D([], [], label=f"{n_topics} topic{'s' * (n_topics > 1)}", **style))
     chosen = search[search["chosen"]]
-    ring = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "color": HIGH, "linestyle": "none"}
+    ring: dict[str, Any] = {
+        "marker": "o",
+        "markersize": 10,
+        "markerfacecolor": "none",
+        "color": HIGH,
+        "linestyle": "none",
+    }
     handles += ax.plot(chosen[size], chosen["log_likelihood"], label="Chosen", zorder=5, **ring)
     sizes = np.unique(search[size])
     ax.set_xscale("log")
@@ -98,7 +105,7 @@ def _draw_models(ax: Axes, table: pd.DataFrame) -> None:
         table["log_likelihood"], places, xerr=table["difference_se"], fmt="o", color=INK, markersize=4
     )
     ax.set_yticks(places, [str(name).replace("_", " ").capitalize() for name in table.index])
-    for place, size in zip(places, table["size"], strict=True):
+    for place, size in zip(places.tolist(), table["size"], strict=True):
         ax.text(
             1.02, place, size, transform=ax.get_yaxis_transform(), va="center", color=MUTED, fontsize=SMALL
         )

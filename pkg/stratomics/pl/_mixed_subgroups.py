@@ -1,19 +1,21 @@
 """The profiles of a fit's subgroups."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from mudata import MuData
 
 from .. import _checks
 from ..tl._mixed_store import stored_fit
 from ._axes import SMALL, axes, plain, side_legend, stack, styled, swatches
-from ._palette import DIVERGING, INK, SEQUENTIAL, nth_color
+from ._palette import DIVERGING, INK, SEQUENTIAL
 
 N_BY_DEFAULT, MAX_VARIABLES = 10, 30
-_LEGEND_ROW, _GAP = 0.17, 0.3
+_LEGEND_ROW, _GAP, _MAX_SHADES = 0.17, 0.3, 5
 
 
 @styled
@@ -76,7 +78,7 @@ def subgroups(
         )
         colors = _level_colors(coding[coding["variable"] == name])
         for level, color in enumerate(colors.values()):
-            style = {"color": color, "edgecolor": INK, "linewidth": 0.3}
+            style: dict[str, Any] = {"color": color, "edgecolor": INK, "linewidth": 0.3}
             if len(names) > 1:
                 panel.bar(places, mean[level], 0.8, mean[:level].sum(axis=0), **style)
             else:
@@ -107,12 +109,12 @@ def _default_variables(variables: pd.DataFrame, profiles: pd.DataFrame) -> list[
 
 
 def _level_colors(levels: pd.DataFrame) -> dict[str, object]:
-    """Shades for bands and calls, which have an order, and distinct colours for other levels."""
+    """Blue to red for calls, and never the subgroups' colours, for which levels would be mistaken."""
     values = levels["value"].to_numpy()
-    if np.isnan(values[0]):
-        colors: list = [nth_color(position) for position in range(len(values))]
-    elif -np.inf < values[0] < 0:
-        colors = list(DIVERGING(0.5 + 0.5 * values / np.abs(values).max()))
+    if -np.inf < values[0] < 0:
+        colors = DIVERGING(0.5 + 0.5 * values / np.abs(values).max())
+    elif len(values) <= _MAX_SHADES or not np.isnan(values[0]):
+        colors = SEQUENTIAL(np.linspace(0.1, 0.9, len(values)))
     else:
-        colors = list(SEQUENTIAL(np.linspace(0.1, 0.85, len(values))))
+        colors = colormaps["Set3"](np.arange(len(values)) % 12)
     return dict(zip(levels["level"], colors, strict=True))

@@ -38,10 +38,11 @@ def normalised_information(
     interval: float,
     n_jobs: int,
 ) -> np.ndarray:
-    """I / sqrt(H H') for each pair of variables: the mean over draws, and the two limits of a central interval.
+    """I / sqrt(H H') for each pair of variables: the mean over draws, and a central interval.
 
-    `profiles` is draws by levels by groups, and a variable's levels are the `n_levels` rows from its `firsts`.
-    The table of a pair in one draw is p' M p, with M from `second_moments`. Returns 3 x variables x variables.
+    `profiles` is draws by levels by groups, and a variable's levels are the `n_levels` rows from its
+    `firsts`. The table of a pair in one draw is p' M p, with M from `second_moments`. Returns 3 x variables x
+    variables.
     """
     tiles = []
     weights = moments.sum(axis=2, keepdims=True)

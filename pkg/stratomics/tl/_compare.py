@@ -85,9 +85,9 @@ def compare_models(
     Returns
     -------
     A row for each model and for "independence" of all variables, the best first: `log_likelihood` (nats a
-    held-out patient) and its standard error `se`, the `difference` from the best and its paired standard error
-    `difference_se`, and the `size` in each fold. Kept as ``uns[key_added]["table"]``, beside `patients`, which
-    has each held-out patient's fold and log likelihood under each model.
+    held-out patient) and its standard error `se`, the `difference` from the best and its paired standard
+    error `difference_se`, and the `size` in each fold. Kept as ``uns[key_added]["table"]``, beside
+    `patients`, which has each held-out patient's fold and log likelihood under each model.
 
     Raises
     ------

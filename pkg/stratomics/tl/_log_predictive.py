@@ -17,8 +17,8 @@ from ._mixed_variables import encode
 def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: str = "check") -> pd.DataFrame:
     """The log probability of each new patient's values under a fit, averaged over its draws.
 
-    The patients are coded by the fit's own bands, levels, cut points and features, and nothing is learned from
-    them. In the simplex factor model each patient's own mix of factors is integrated out.
+    The patients are coded by the fit's own bands, levels, cut points and features, and nothing is learned
+    from them. In the simplex factor model each patient's own mix of factors is integrated out.
 
     Parameters
     ----------
@@ -34,8 +34,8 @@ def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: st
 
     Returns
     -------
-    A table indexed by patient: `log_likelihood` in nats (NaN for a patient without data), and `n_observed`, the
-    number of values that it covers.
+    A table indexed by patient: `log_likelihood` in nats (NaN for a patient without data), and `n_observed`,
+    the number of values that it covers.
 
     Raises
     ------

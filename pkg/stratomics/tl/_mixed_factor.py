@@ -57,10 +57,11 @@ def mixed_factor(
         above it. Other numbers with more than six values are cut at their quintiles.
     max_features
         The most genomic features to take: a number, shared between the views; a number by view; or None for
-        all. The most often altered are taken, skipping near copies.
+        all. Those that are most often altered, and least like each other, are taken.
     n_subgroups, n_topics
         A number, or several to choose from. By default they are chosen from a grid by cross-validated
-        likelihood: the smallest model within one standard error of the best. Topics never outnumber subgroups.
+        likelihood: the smallest model within one standard error of the best. Topics never outnumber
+        subgroups.
     subgroup_prior, topic_prior, phenotype_prior, genomic_prior
         The symmetric Dirichlet priors of the subgroups' weights, each subgroup's mix of topics, each
         subgroup's phenotype levels, and each topic's feature levels.
@@ -82,9 +83,10 @@ def mixed_factor(
     Returns
     -------
     The copy, if one was asked for. Writes ``obs[key_added]`` (categorical: "1", "2", ... by size; missing for
-    a patient without data), ``obs[key_added + "_confidence"]``, ``obsm[key_added + "_probabilities"]``, and in
-    ``uns[key_added]`` the tables `subgroups` and `profiles` (with 95% intervals), `topics`, `topic_weights`,
-    `variables`, `coding` and, if sizes were chosen, `search`; and `params`, `diagnostics` and `draws`.
+    a patient without data), ``obs[key_added + "_confidence"]``, ``obsm[key_added + "_probabilities"]``, and
+    in ``uns[key_added]`` the tables `subgroups` and `profiles` (with 95% intervals), `topics`,
+    `topic_weights`, `variables`, `coding` and, if sizes were chosen, `search`; and `params`, `diagnostics`
+    and `draws`.
 
     Raises
     ------

@@ -11,7 +11,7 @@ MaxFeatures = int | Mapping[str, int | None] | None
 
 MAX_CORRELATION = 0.8
 MIN_FREQUENCY = 0.01
-_SAMPLE, _BATCH, _N_PROGRAMMES = 2000, 512, 10
+_SAMPLE, _N_ROUNDS, _N_PROGRAMMES = 1500, 100, 10
 
 
 def check_max_features(max_features: MaxFeatures, views: list[str]) -> int | dict[str, int] | None:
@@ -50,10 +50,12 @@ def _standardised(codes: np.ndarray, commonest: np.ndarray, ordered: bool) -> np
 def choose_features(
     codes: np.ndarray, counts: np.ndarray, limit: int, kind: str, by_quantile: bool
 ) -> np.ndarray:
-    """The positions of at most `limit` features: the most often altered, skipping near copies of those taken.
+    """The positions of at most `limit` features: often altered, and unlike each other.
 
-    Features that were cut at quantiles are all altered equally often. They are ranked instead by how much of
-    them the view's leading principal components explain.
+    Features are taken in turn by their merit over 1 + their squared correlations with those already taken, so
+    that no one segment or programme fills the list; near copies are skipped. The merit is how often a feature
+    is altered. Features cut at quantiles are alike in that, so theirs is how much they vary with all others.
+    Binary features, such as mutations, go by frequency alone: a driver matters whatever it occurs with.
     """
     from ..kernels.mixed.start import leading_directions
 
@@ -61,22 +63,20 @@ def choose_features(
     sample = codes[:: -(-len(codes) // _SAMPLE)]
     values = _standardised(sample, counts.argmax(axis=0), ordered=kind != "categorical")
     with threadpool_limits(1, "blas"):
-        merit = altered
+        merit = altered.astype(float)
         if by_quantile:
-            programmes = leading_directions(values.T, min(_N_PROGRAMMES, max(1, len(sample) // 10)))
-            merit = ((programmes.T @ values) ** 2).sum(axis=0)
-        ranked = np.argsort(-merit, kind="stable")
-        ranked = ranked[altered[ranked] >= min(MIN_FREQUENCY * counts.sum(axis=0).max(), altered.max())]
-
+            loadings = (leading_directions(values.T, _N_PROGRAMMES).T @ values) ** 2
+            merit = np.sqrt(loadings.sum(axis=1) @ loadings)
+        offered = altered >= min(MIN_FREQUENCY * counts.sum(axis=0).max(), altered.max())
+        redundancy = np.ones(len(merit))
         chosen: list[int] = []
-        for first in range(0, len(ranked), _BATCH):
-            batch = ranked[first : first + _BATCH]
-            copies = np.abs(values[:, batch].T @ values[:, [*chosen, *batch]]) > MAX_CORRELATION
-            spent, copies = copies[:, : len(chosen)].any(axis=1), copies[:, len(chosen) :]
-            for position, feature in enumerate(batch):
-                if not spent[position] and len(chosen) < limit:
+        while len(chosen) < limit and offered.any():
+            ranked = np.flatnonzero(offered)[np.argsort(-(merit / redundancy)[offered], kind="stable")]
+            batch = ranked[: min(1 + limit // _N_ROUNDS, limit - len(chosen))]
+            for feature, correlations in zip(batch, values[:, batch].T @ values, strict=True):
+                if offered[feature]:
                     chosen.append(feature)
-                    spent |= copies[position]
-            if len(chosen) == limit:
-                break
+                    redundancy += 0 if kind == "binary" else correlations**2
+                    offered &= np.abs(correlations) <= MAX_CORRELATION
+                    offered[feature] = False
     return np.sort(np.array(chosen, dtype=np.intp))

@@ -15,6 +15,7 @@ from .._log import log
 from .._memory import require_memory
 from ..chains import Runner, State
 from ..posterior.alignment import agreement_of_halves, align, permuted
+from ..pp._copy import copied_if
 from ._mixed_models import Model
 from ._mixed_search import Effort, choose_sizes, fold_of, run_chains, search_folds
 from ._mixed_tables import tables, with_topics_aligned
@@ -178,11 +179,12 @@ def fit_and_store(
 ) -> MuData | None:
     with Runner(model.name, **running) as runner:
         fit = fit_model(model, source, runner, effort)
-    mdata = source.mdata.copy() if copy else source.mdata
+    mdata = copied_if(copy, source.mdata)
     _store.record_fit(mdata, key, model=model.name, params=fit.params, **fit.fields)
-    mdata.obs[key] = labels = _store.as_labels(likeliest(fit.probabilities))
+    mdata.obs[key] = _store.as_labels(likeliest(fit.probabilities))
     mdata.obs[f"{key}_confidence"] = fit.probabilities.max(axis=1)
-    mdata.obsm[f"{key}_probabilities"] = pd.DataFrame(fit.probabilities, mdata.obs_names, labels.categories)
+    # Not a DataFrame: with one in obsm, mudata 0.3 cannot copy a reordered subset of the cohort.
+    mdata.obsm[f"{key}_probabilities"] = fit.probabilities
     describe(mdata, key)
     return mdata if copy else None
 

@@ -122,7 +122,7 @@ def _band_names(cuts: np.ndarray) -> list[str]:
 
 
 def learn_levels(column: pd.Series, cuts: np.ndarray | None) -> tuple[list[str], Any]:
-    """The names of a phenotype's levels, from these patients alone, and each band's lower limit (else NaN)."""
+    """A phenotype's levels, from these patients alone, and each band's lower limit (else NaN)."""
     known = column.dropna()
     if cuts is None and not is_text(column) and known.nunique() > MAX_UNBANDED:
         cuts = _quantile_cuts(known.to_numpy())

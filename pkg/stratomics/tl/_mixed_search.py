@@ -115,6 +115,9 @@ class _Axis:
     def open(self) -> list[int]:
         return self.rungs[: self.n_open]
 
+    def is_far_below(self, size: int, best: int) -> bool:
+        return sum(size < rung <= best for rung in self.rungs) > 2
+
     def widen(self, best: int) -> None:
         if best == self.open[-1]:
             self.n_open += 2
@@ -141,7 +144,7 @@ def choose_sizes(
     """The sizes to fit, and the table of the search if there was a choice.
 
     The smallest model within one standard error of the best is taken, the error being that of the paired
-    differences between patients. The grid widens while the best lies on its edge.
+    differences between patients. The grid widens, around the best, while that lies on its edge.
     """
     if not model.axes:
         return (FIRST_TRUNCATION,), None
@@ -152,8 +155,8 @@ def choose_sizes(
         return _grid(axes)[0], None
 
     scores: dict[Sizes, np.ndarray] = {}
-    data = folds()
-    while points := [point for point in _grid(axes) if point not in scores]:
+    data, points = folds(), _grid(axes)
+    while points:
         chains = [
             Chain(
                 model.sampler(effort.search_sweeps, fold, point),
@@ -169,6 +172,11 @@ def choose_sizes(
         best = max(scores, key=lambda point: scores[point].mean())
         for axis, size in zip(axes, best, strict=True):
             axis.widen(size)
+        points = [
+            point
+            for point in _grid(axes)
+            if point not in scores and not any(map(_Axis.is_far_below, axes, point, best))
+        ]
 
     points = sorted(scores)
     table = paired_table(np.array([scores[point] for point in points]))
@@ -187,8 +195,13 @@ def run_chains(
         for chain in range(effort.n_chains)
     ]
     results = runner.run(data, chains)
-    if not model.axes and max(result["trace"][:, 1].max() for result in results) > 0.6 * sizes[0][0]:
-        if sizes[0][0] < MAX_SIZE:
-            return run_chains(model, [(2 * sizes[0][0],)] * len(data), data, runner, effort)
-        log.warning(f"The Dirichlet process has nearly filled its limit of {MAX_SIZE} classes.")
+    if not model.axes:
+        truncation, in_use = sizes[0][0], np.array([result["trace"][:, 1] for result in results])
+        # Chains start with three eighths of the room filled. If few classes merged, more may exist.
+        if truncation < MAX_SIZE and (
+            np.median(in_use) > 0.3 * truncation or in_use.max() > 0.7 * truncation
+        ):
+            return run_chains(model, [(2 * truncation,)] * len(data), data, runner, effort)
+        if in_use.max() > 0.7 * truncation:
+            log.warning(f"The Dirichlet process has nearly filled its limit of {MAX_SIZE} classes.")
     return [results[first : first + effort.n_chains] for first in range(0, len(results), effort.n_chains)]

@@ -21,4 +21,4 @@ def stored_fit(mdata: MuData, key: str | None) -> tuple[str, Mapping[str, Any]]:
     if not ours or (key := _store.find_key(mdata, key)) not in ours:
         remedy = f"key must name one of {', '.join(map(repr, ours))}" if ours else "run one first"
         raise InputError(f"This needs a fit of tl.mixed_factor or one of its baselines; {remedy}.")
-    return key, _store.fit_of(mdata, key)
+    return str(key), _store.fit_of(mdata, key)

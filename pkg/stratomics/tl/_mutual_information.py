@@ -30,8 +30,8 @@ def mutual_information(
 ) -> dict[str, Any]:
     """The normalised mutual information of every pair of variables, phenotype or genomic, under a fit.
 
-    Each draw implies a joint distribution of every pair. Its mutual information, divided by the geometric mean
-    of the two entropies, runs from 0 (independent) to 1 (each determines the other).
+    Each draw implies a joint distribution of every pair. Its mutual information, divided by the geometric
+    mean of the two entropies, runs from 0 (independent) to 1 (each determines the other).
 
     Parameters
     ----------
@@ -49,9 +49,9 @@ def mutual_information(
 
     Returns
     -------
-    `mean`, `lower` and `upper`, tables of variables by variables with 1 on the diagonal, and `pairs`, the 1,000
-    strongest pairs (`first`, `second` and those three). Kept in ``uns[key]["mutual_information"]``, the square
-    tables as arrays beside their `variables`.
+    `mean`, `lower` and `upper`, tables of variables by variables with 1 on the diagonal, and `pairs`, the
+    1,000 strongest pairs (`first`, `second` and those three). Kept in ``uns[key]["mutual_information"]``, the
+    square tables as arrays beside their `variables`.
 
     Raises
     ------

@@ -53,7 +53,8 @@ def simplex_factor(
     Returns
     -------
     The copy, if one was asked for. Writes what `mixed_factor` does, but for the topics. A patient's
-    "probabilities" are their expected shares of the factors, and their subgroup is the factor with the largest.
+    "probabilities" are their expected shares of the factors, and their subgroup is the factor with the
+    largest.
 
     Raises
     ------

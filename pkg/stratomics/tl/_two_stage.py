@@ -16,6 +16,7 @@ from .._errors import InputError
 from .._log import log
 from .._views import coded_view
 from ..chains import Runner
+from ..pp._copy import copied_if
 from . import _psdf
 from ._mixed_fit import check_key, describe, fit_model, label_names, likeliest, subgroup_probabilities
 from ._mixed_models import Size, finite_mixture_model
@@ -120,7 +121,7 @@ def two_stage(
         sizes = part.obs[_INNER].value_counts(sort=False).to_numpy()
         inner[name] = {"fit": part.uns[_INNER], "weights": weights, "sizes": sizes}
 
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     table = pd.DataFrame(stages, columns=["subgroup", "n_patients", "n_subtypes", "chain_agreement"])
     diagnostics = first.fields["diagnostics"]
     for each in (entry["fit"]["diagnostics"] for entry in inner.values()):
@@ -131,10 +132,8 @@ def two_stage(
     mdata.uns.pop(f"{key}_broad", None)
     mdata.obs[key] = pd.Categorical(labels, pd.Index(categories, dtype=object))
     mdata.obs[f"{key}_confidence"] = confidence.where(labels.notna())
-    mdata.obs[f"{key}_broad"] = subgroups = _store.as_labels(broad)
-    mdata.obsm[f"{key}_probabilities"] = pd.DataFrame(
-        first.probabilities, mdata.obs_names, subgroups.categories
-    )
+    mdata.obs[f"{key}_broad"] = _store.as_labels(broad)
+    mdata.obsm[f"{key}_probabilities"] = first.probabilities
     describe(mdata, key)
     return mdata if copy else None
 
@@ -177,7 +176,7 @@ def _silence() -> Iterator[None]:
 
 
 def assign(mdata: MuData, key: str, new: MuData) -> pd.DataFrame:
-    """Each subgroup's probability, shared among its subtypes: by their sizes for a patient without genomics."""
+    """Each subgroup's probability, shared among its subtypes: by size, for a patient without genomics."""
     fit = _store.fit_of(mdata, key)
     columns = {}
     for name, chance in subgroup_probabilities(fit, new).items():

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from ..jit import inner, leaf
+
+intrinsic: Any = extending.intrinsic
+"""Untyped, since callers do not pass the first argument of the functions that it wraps."""
 
 WIDTH = 16
 _INT = ir.IntType(32)

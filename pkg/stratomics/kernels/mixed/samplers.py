@@ -195,7 +195,7 @@ class DirichletProcess(_Sampler):
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
         # Surplus classes merge readily, where missing ones are slow to split off.
-        n_classes = min(self.truncation * _FIRST_CLASSES // 64, 1 + len(fold.codes) // 10)
+        n_classes = min(self.truncation * _FIRST_CLASSES // 64, 1 + len(fold.codes) // 4)
         first = first_labels(fold.coordinates, n_classes, rng)
         return {**mixture_state(fold, first, self.truncation), "concentration": np.ones(1)}
 

@@ -135,7 +135,7 @@ def first_labels(coordinates: np.ndarray, n_groups: int, rng: np.random.Generato
 
 
 def extreme_profiles(profiles: np.ndarray, sizes: np.ndarray, n_topics: int) -> tuple[np.ndarray, np.ndarray]:
-    """First topics, the subgroups' profiles that lie farthest apart, and each subgroup's first mix of them."""
+    """As first topics, the subgroups' profiles that lie farthest apart; and each subgroup's mix of them."""
     gaps = np.stack([((profiles - profile[:, None]) ** 2).sum(axis=0) for profile in profiles.T])
     chosen = [int(np.argmax(sizes * (gaps @ sizes)))]
     while len(chosen) < n_topics:

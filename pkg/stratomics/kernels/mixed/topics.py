@@ -4,6 +4,8 @@ A value of level c from a mixer (a subgroup, or in the simplex model a patient) 
 proportional to mix[mixer, l] * topics[c, l].
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..jit import inner, kernel, leaf
@@ -31,7 +33,7 @@ _ALL_LANES = 2**WIDTH - 1
 
 
 @leaf
-def mixed_chance(mix: np.ndarray, mixer: int, topics: np.ndarray, row: int) -> float:
+def mixed_chance(mix: np.ndarray, mixer: int, topics: np.ndarray, row: Any) -> float:
     """The probability of a level with the topic summed out."""
     terms = multiply(load(mix, mixer, 0), load(topics, row, 0))
     for lane in range(WIDTH, mix.shape[1], WIDTH):
@@ -56,7 +58,7 @@ def split_counts(
     for signed_row in range(first_row, len(counts)):
         row = np.uint64(signed_row)
         for group in range(len(mix)):
-            count = np.int64(counts[row, group])
+            count: Any = np.int64(counts[row, group])
             if count == 0:
                 continue
             whole, placed, passed = mixed_chance(mix, group, topics, row), 0, np.float32(0)

@@ -1,0 +1,75 @@
+"""How well the default mixed factor fit recovers cohorts drawn from the model.
+
+python benchmarks/mixed_recovery.py
+"""
+
+import logging
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+from scipy.special import xlogy
+
+import stratomics as stx
+from stratomics.posterior.agreement import adjusted_rand
+
+PHENOTYPES = [f"phenotype_{number + 1}" for number in range(6)]
+COHORTS = [(300, 2, 2), (300, 3, 2), (600, 4, 3), (1000, 5, 4), (1000, 7, 3), (1000, 10, 4)]
+
+
+def true_profiles(mdata: MuData) -> list[np.ndarray]:
+    """For each variable, levels by subgroups."""
+    truth = mdata.uns["truth"]
+    parts = truth["profiles"].groupby("variable", sort=False)["probability"]
+    return [part.to_numpy().reshape(-1, len(truth["weights"])) for _, part in parts]
+
+
+def best_possible_labels(mdata: MuData) -> np.ndarray:
+    """Each patient's likeliest subgroup under the true parameters."""
+    calls = np.nan_to_num(mdata["genomic"].X + 1, nan=-1).astype(int)
+    codes = [*(mdata.obs[name].cat.codes.to_numpy() for name in PHENOTYPES), *calls.T]
+    logs = np.log(mdata.uns["truth"]["weights"])
+    for column, profile in zip(codes, true_profiles(mdata), strict=True):
+        logs = logs + np.log(profile)[column] * (column >= 0)[:, None]
+    return logs.argmax(axis=1)
+
+
+def information_of(table: np.ndarray) -> float:
+    joint, first, second = (
+        -xlogy(part, part).sum() for part in (table, table.sum(axis=1), table.sum(axis=0))
+    )
+    return (first + second - joint) / np.sqrt(first * second)
+
+
+def recovery(mdata: MuData) -> dict[str, float]:
+    """A simulated cohort's fit against its truth."""
+    fit, truth, found = mdata.uns["mixed_factor"], mdata.obs["true_subgroup"], mdata.obs["mixed_factor"]
+    partner = pd.crosstab(found, truth).idxmax(axis=1).astype(str)
+    estimates = fit["profiles"].assign(subgroup=fit["profiles"]["subgroup"].map(partner))
+    both = estimates.merge(mdata.uns["truth"]["profiles"], how="left")
+    profiles, weights = true_profiles(mdata), mdata.uns["truth"]["weights"]
+    exact = np.array([[information_of(one * weights @ other.T) for other in profiles] for one in profiles])
+    errors = np.abs(stx.tl.mutual_information(mdata)["mean"].to_numpy() - exact)
+    return {
+        "chosen": fit["params"]["n_subgroups"],
+        "ari": adjusted_rand(truth.cat.codes.to_numpy(), found.cat.codes.to_numpy()),
+        "best_possible_ari": adjusted_rand(truth.cat.codes.to_numpy(), best_possible_labels(mdata)),
+        "profile_error": (both["mean"] - both["probability"]).abs().mean(skipna=False),
+        "coverage": both["probability"].between(both["lower"], both["upper"]).mean(),
+        "information_error": errors[np.triu_indices(len(exact), 1)].mean(),
+    }
+
+
+def main() -> None:
+    logging.getLogger("stratomics").setLevel(logging.ERROR)
+    rows = []
+    for seed, (n_patients, n_subgroups, n_topics) in enumerate(COHORTS, start=100):
+        sizes = {"n_patients": n_patients, "n_subgroups": n_subgroups, "n_topics": n_topics}
+        mdata = stx.datasets.simulate_mixed_factor(**sizes, rng=seed)
+        stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES)
+        rows.append(sizes | recovery(mdata))
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+
+import stratomics as stx
+
+mpl.use("agg")
+
+PHENOTYPES = [f"phenotype_{number}" for number in range(1, 7)]
+
+
+@pytest.fixture(scope="session")
+def phenotypes():
+    return PHENOTYPES
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """A small simulated cohort with a fit of each model. Shared: copy it before changing it."""
+    mdata = stx.datasets.simulate_mixed_factor(200, n_subgroups=3, n_features=30, rng=3)
+    effort = {"phenotypes": PHENOTYPES, "n_chains": 2, "n_sweeps": 100}
+    stx.tl.mixed_factor(mdata, n_subgroups=[2, 3], n_topics=[2, 3], **effort)
+    stx.tl.product_multinomial(mdata, **effort)
+    stx.tl.simplex_factor(mdata, n_factors=3, **effort)
+    return mdata
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    """Makes a discretised cohort from clinical columns and ``name=(kind, matrix)`` views."""
+
+    def make(clinical, **views):
+        obs = pd.DataFrame(clinical)
+        obs.index = pd.Index([f"p{row}" for row in range(len(obs))], dtype=object)
+        modalities = {}
+        for name, (kind, matrix) in views.items():
+            matrix = np.asarray(matrix, np.float32)
+            features = pd.Index([f"g{column}" for column in range(matrix.shape[1])], dtype=object)
+            modalities[name] = AnnData(pd.DataFrame(matrix, obs.index, features), uns={"kind": kind})
+        if not views:
+            modalities["clinical"] = AnnData(np.empty((len(obs), 0), np.float32), obs[[]])
+        mdata = stx.io.make_cohort(modalities, obs)
+        if views:
+            stx.pp.discretize(mdata)
+        return mdata
+
+    return make
