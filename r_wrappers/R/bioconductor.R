@@ -30,6 +30,13 @@ add_subtypes <- function(object, x, key = NULL) {
     refuse("object must be a Bioconductor container or a data frame.")
   }
   rows <- patient_rows(x, ids)
+  if (is_multiassay) {
+    # Matching may have respelled a patient's id, but their samples still lead to them.
+    map <- unique(as.data.frame(MultiAssayExperiment::sampleMap(object))[c("primary", "colname")])
+    owners <- patient_rows(x, map$colname)
+    known <- !is.na(owners) & !map$colname %in% map$colname[duplicated(map$colname)]
+    rows[is.na(rows)] <- owners[known][match(ids[is.na(rows)], map$primary[known])]
+  }
   if (all(is.na(rows))) refuse("None of the object's ids (", toString(ids, width = 50), ") is in the fit.")
   if (is_multiassay) {
     SummarizedExperiment::colData(object)[columns] <- lapply(x$obs[columns], `[`, rows)

@@ -62,8 +62,9 @@ as_cohort <- function(x, experiments, assay) {
 }
 
 #' @rdname read_cohort
+#' @param ... Other parts of the cohort, such as `uns`.
 #' @export
-make_cohort <- function(views, obs) forward("io.make_cohort", given())
+make_cohort <- function(views, obs, ...) forward("io.make_cohort", given())
 
 #' Take some of a cohort's patients
 #'
@@ -94,8 +95,9 @@ subset.stratomics <- function(x, subset, ...) {
 #' MultiAssayExperiment ships it in `miniACC`: copy number, expression, mutations, clinical data and survival.
 #' The others simulate from the two models, and record the truth in `obs` and `uns`.
 #'
-#' @param scenario The name of the simulated situation.
-#' @param n_patients,n_subgroups,n_topics,n_phenotypes,n_features Sizes of the simulation.
+#' @param scenario `"paper"` (five clusters, and 50 patients whose views disagree), `"weak"`, `"concordant"`,
+#'   `"hidden"`, `"blatant"`, or without clusters, `"null"` and `"null_correlated"`.
+#' @param n_patients,n_subgroups,n_topics,n_phenotypes,n_features,n_views Sizes of the simulation.
 #' @param missing The share of values left missing.
 #' @inheritParams psdf
 #' @return A [cohort][read_cohort].
@@ -108,7 +110,9 @@ tcga_acc <- function() forward("datasets.tcga_acc", list())
 
 #' @rdname tcga_acc
 #' @export
-simulate_fusion <- function(scenario, seed) forward("datasets.simulate_fusion", given())
+simulate_fusion <- function(scenario, n_patients, n_features, n_views, seed) {
+  forward("datasets.simulate_fusion", given())
+}
 
 #' @rdname tcga_acc
 #' @export

@@ -69,7 +69,7 @@ write_h5mu <- function(x, path) {
 
 #' @rdname write_h5mu
 #' @export
-read_h5mu <- function(path) read_cohort(path)
+read_h5mu <- function(path) forward("_r_exchange.read", given())
 
 #' @rdname write_h5mu
 #' @export

@@ -7,8 +7,10 @@
 #' @param x A [cohort][read_cohort], a `MultiAssayExperiment`, or a named list of matrices, `ExpressionSet`s,
 #'   `SummarizedExperiment`s, `cghCall`s or files, with features in rows.
 #' @param views The names of the views to use. By default, all.
-#' @param fusion_prior,prior_mass Fix the prior probability of fusion, or the mass of the Dirichlet process,
-#'   which are otherwise learned.
+#' @param main_views The two views whose agreement is reported as `p_fused`. By default, the first two.
+#' @param fusion_prior The prior probability that two views of a patient share a cluster. By default, learned.
+#' @param prior_mass How strongly a cluster's frequencies of calls are drawn to the cohort's, in patients, for all
+#'   views or named by view. By default, learned.
 #' @param feature_weights `"redundancy"` to share one vote among features that repeat each other, `NULL` for
 #'   equal weights, or the name of a column of each view's `var`.
 #' @param n_subtypes Cut the hierarchy at this number of subtypes.
@@ -18,7 +20,7 @@
 #' @param n_jobs The number of threads. It does not change the result.
 #' @param client The address of a Dask scheduler on which to run the chains, such as `"tcp://127.0.0.1:8786"`.
 #'   The calls are sent to that cluster.
-#' @param checkpoint A path at which to save progress. The same call then resumes an interrupted run, and one
+#' @param checkpoint A folder in which to save progress. The same call then resumes an interrupted run, and one
 #'   with more `n_chains` extends a finished run.
 #' @param key_added The name under which the fit is stored. A cohort can hold several fits.
 #' @return The cohort with the fit in it: a plain list that needs no Python to be printed, summarised or saved.
@@ -30,8 +32,8 @@
 #' summary(fit)
 #' head(subtypes(fit))
 #' @export
-psdf <- function(x, views, fusion_prior, prior_mass, feature_weights, n_subtypes, n_chains, n_sweeps, seed,
-                 n_jobs, client, checkpoint, key_added) {
+psdf <- function(x, views, main_views, fusion_prior, prior_mass, feature_weights, n_subtypes, n_chains, n_sweeps,
+                 seed, n_jobs, client, checkpoint, key_added) {
   annotate("tl.psdf", given(), prepare = TRUE)
 }
 
@@ -156,7 +158,7 @@ predict.stratomics <- function(object, newdata, key, scale, ...) {
 
 #' @rdname predict.stratomics
 #' @export
-log_predictive <- function(x, newdata, key) ask("tl.log_predictive", with_new_patients(given()))
+log_predictive <- function(x, newdata, key, scale) ask("tl.log_predictive", with_new_patients(given()))
 
 #' Look inside a fit
 #'

@@ -72,7 +72,7 @@ plot_trace <- function(x, key, quantities, file) draw("pl.trace", given())
 #' @inheritParams plot.stratomics
 #' @param intervals Whether to shade confidence intervals.
 #' @param subtype The subtype to show.
-#' @param max_genes The most genes to draw.
+#' @param max_genes,max_sets The most genes, or gene sets, to draw.
 #' @return `x`, invisibly. `subtype_colors()` returns colours named by subtype.
 #' @examples
 #' cohort <- add_survival(tcga_acc(), "COC")
@@ -87,7 +87,7 @@ plot_network <- function(x, groupby, subtype, max_genes, file) draw("pl.network"
 
 #' @rdname plot_survival
 #' @export
-plot_enrichment <- function(x, groupby, subtype, file) draw("pl.enrichment", given())
+plot_enrichment <- function(x, groupby, subtype, max_sets, file) draw("pl.enrichment", given())
 
 #' @rdname plot_survival
 #' @export

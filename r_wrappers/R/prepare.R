@@ -12,7 +12,6 @@
 #' @param five_levels Whether deep losses and amplifications are levels of their own.
 #' @param keep_sex_chromosomes Whether to use features on X and Y.
 #' @param max_features Views with more features than this get a selection.
-#' @param ... Options of `discretize_views()`.
 #' @param newdata New patients, in any form that `x` may take.
 #' @param scale `"check"` refuses data on another scale, `"recalibrate"` cuts them at their own quantiles, and
 #'   `"trust"` applies the stored rules unchecked.
@@ -27,7 +26,9 @@ discretize_views <- function(x, views, kinds, quantiles, thresholds, five_levels
 
 #' @rdname discretize_views
 #' @export
-prepare_cohort <- function(x, views, max_features, ...) annotate("pp.prepare", given())
+prepare_cohort <- function(x, views, max_features, kinds, quantiles, thresholds, five_levels, keep_sex_chromosomes) {
+  annotate("pp.prepare", given())
+}
 
 #' @rdname discretize_views
 #' @export
@@ -50,6 +51,8 @@ with_new_patients <- function(arguments) {
 #'
 #' @inheritParams psdf
 #' @param n_top The number of features to keep.
+#' @param along_genome Whether to take the most variable feature of each of `n_top` runs along the genome, as suits
+#'   copy number, whose most variable genes lie on a few chromosome arms.
 #' @param copy_number,expression The names of those two views.
 #' @param fdr The false discovery rate at which to keep genes, in place of `n_top`.
 #' @param max_distance The most bases between paired probes.
@@ -59,7 +62,7 @@ with_new_patients <- function(arguments) {
 #' cohort <- select_cis(tcga_acc(), n_top = 50)
 #' table(feature_table(cohort)[c("view", "selected")])
 #' @export
-select_variable <- function(x, n_top, views) annotate("pp.select_variable", given())
+select_variable <- function(x, n_top, views, along_genome) annotate("pp.select_variable", given())
 
 #' @rdname select_variable
 #' @export

@@ -62,7 +62,9 @@ plain_argument <- function(value) {
 run_python <- function(steps, in_place = FALSE) {
   steps <- lapply(steps, options_node)
   verbose <- isTRUE(getOption("stratomics.verbose", TRUE))
-  reply <- python_half()$call(as.list(names(steps)), unname(steps), in_place, relay, verbose)
+  # A console such as RStudio's is watched, though it is no terminal.
+  watched <- if (isTRUE(getOption("knitr.in.progress"))) FALSE else if (interactive()) TRUE
+  reply <- python_half()$call(as.list(names(steps)), unname(steps), in_place, relay, verbose, watched)
   for (text in reply$notes) message(in_r_words(text))
   for (text in unique(reply$warnings)) warning(in_r_words(text), call. = FALSE)
   if (isTRUE(reply$interrupted)) {
@@ -129,7 +131,7 @@ counterparts <- function() {
 in_r_words <- function(text) {
   python <- counterparts()
   r <- paste0(sub(".stratomics", "", names(python), fixed = TRUE), "()")
-  mentions <- gregexpr("(?<![\\w/'.])(io|pp|tl|pl|datasets|report)\\.[a-z0-9_]+", text, perl = TRUE)
+  mentions <- gregexpr("(?<![\\w/'.])(io|pp|tl|pl|datasets|report)\\.[a-z0-9_]++(?!\\.\\w)", text, perl = TRUE)
   regmatches(text, mentions) <- lapply(regmatches(text, mentions), function(mention) {
     ifelse(mention %in% python, r[match(mention, python)], mention)
   })

@@ -81,7 +81,7 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} works; with a \code{checkp
 \item{client}{The address of a Dask scheduler on which to run the chains, such as \code{"tcp://127.0.0.1:8786"}.
 The calls are sent to that cluster.}
 
-\item{checkpoint}{A path at which to save progress. The same call then resumes an interrupted run, and one
+\item{checkpoint}{A folder in which to save progress. The same call then resumes an interrupted run, and one
 with more \code{n_chains} extends a finished run.}
 
 \item{key_added}{The name under which the comparison is kept.}

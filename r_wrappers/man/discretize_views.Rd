@@ -16,7 +16,16 @@ discretize_views(
   keep_sex_chromosomes
 )
 
-prepare_cohort(x, views, max_features, ...)
+prepare_cohort(
+  x,
+  views,
+  max_features,
+  kinds,
+  quantiles,
+  thresholds,
+  five_levels,
+  keep_sex_chromosomes
+)
 
 conform_cohort(x, newdata, views, scale)
 }
@@ -36,8 +45,6 @@ conform_cohort(x, newdata, views, scale)
 \item{keep_sex_chromosomes}{Whether to use features on X and Y.}
 
 \item{max_features}{Views with more features than this get a selection.}
-
-\item{...}{Options of \code{discretize_views()}.}
 
 \item{newdata}{New patients, in any form that \code{x} may take.}
 

@@ -11,7 +11,7 @@ plot_survival(x, groupby, intervals, file)
 
 plot_network(x, groupby, subtype, max_genes, file)
 
-plot_enrichment(x, groupby, subtype, file)
+plot_enrichment(x, groupby, subtype, max_sets, file)
 
 subtype_colors(x, groupby)
 }
@@ -26,7 +26,7 @@ subtype_colors(x, groupby)
 
 \item{subtype}{The subtype to show.}
 
-\item{max_genes}{The most genes to draw.}
+\item{max_genes, max_sets}{The most genes, or gene sets, to draw.}
 }
 \value{
 \code{x}, invisibly. \code{subtype_colors()} returns colours named by subtype.

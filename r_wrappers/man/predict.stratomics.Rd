@@ -7,7 +7,7 @@
 \usage{
 \method{predict}{stratomics}(object, newdata, key, scale, ...)
 
-log_predictive(x, newdata, key)
+log_predictive(x, newdata, key, scale)
 }
 \arguments{
 \item{object, x}{A fit.}

@@ -7,6 +7,7 @@
 psdf(
   x,
   views,
+  main_views,
   fusion_prior,
   prior_mass,
   feature_weights,
@@ -26,8 +27,12 @@ psdf(
 
 \item{views}{The names of the views to use. By default, all.}
 
-\item{fusion_prior, prior_mass}{Fix the prior probability of fusion, or the mass of the Dirichlet process,
-which are otherwise learned.}
+\item{main_views}{The two views whose agreement is reported as \code{p_fused}. By default, the first two.}
+
+\item{fusion_prior}{The prior probability that two views of a patient share a cluster. By default, learned.}
+
+\item{prior_mass}{How strongly a cluster's frequencies of calls are drawn to the cohort's, in patients, for all
+views or named by view. By default, learned.}
 
 \item{feature_weights}{\code{"redundancy"} to share one vote among features that repeat each other, \code{NULL} for
 equal weights, or the name of a column of each view's \code{var}.}
@@ -44,7 +49,7 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} works; with a \code{checkp
 \item{client}{The address of a Dask scheduler on which to run the chains, such as \code{"tcp://127.0.0.1:8786"}.
 The calls are sent to that cluster.}
 
-\item{checkpoint}{A path at which to save progress. The same call then resumes an interrupted run, and one
+\item{checkpoint}{A folder in which to save progress. The same call then resumes an interrupted run, and one
 with more \code{n_chains} extends a finished run.}
 
 \item{key_added}{The name under which the fit is stored. A cohort can hold several fits.}

@@ -21,7 +21,7 @@ read_cohort(
 
 as_cohort(x, experiments, assay)
 
-make_cohort(views, obs)
+make_cohort(views, obs, ...)
 }
 \arguments{
 \item{views}{A named list with one source for each view: a matrix or data frame with features in rows, an
@@ -53,6 +53,8 @@ also have the ids in a column, or be a path or a list of these.}
 
 \item{assay}{The assay to take from its \code{SummarizedExperiment}s, for all or named by view. By default, the
 first.}
+
+\item{...}{Other parts of the cohort, such as \code{uns}.}
 }
 \value{
 A cohort: a plain list of class \code{stratomics}, which mirrors Python's \code{MuData}.

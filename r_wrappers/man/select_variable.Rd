@@ -7,7 +7,7 @@
 \alias{aggregate_genes}
 \title{Choose features}
 \usage{
-select_variable(x, n_top, views)
+select_variable(x, n_top, views, along_genome)
 
 select_cis(x, copy_number, expression, fdr, n_top)
 
@@ -22,6 +22,9 @@ aggregate_genes(x, copy_number, expression)
 \item{n_top}{The number of features to keep.}
 
 \item{views}{The names of the views to use. By default, all.}
+
+\item{along_genome}{Whether to take the most variable feature of each of \code{n_top} runs along the genome, as suits
+copy number, whose most variable genes lie on a few chromosome arms.}
 
 \item{copy_number, expression}{The names of those two views.}
 

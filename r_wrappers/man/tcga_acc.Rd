@@ -8,7 +8,7 @@
 \usage{
 tcga_acc()
 
-simulate_fusion(scenario, seed)
+simulate_fusion(scenario, n_patients, n_features, n_views, seed)
 
 simulate_mixed_factor(
   n_patients,
@@ -21,12 +21,13 @@ simulate_mixed_factor(
 )
 }
 \arguments{
-\item{scenario}{The name of the simulated situation.}
+\item{scenario}{\code{"paper"} (five clusters, and 50 patients whose views disagree), \code{"weak"}, \code{"concordant"},
+\code{"hidden"}, \code{"blatant"}, or without clusters, \code{"null"} and \code{"null_correlated"}.}
+
+\item{n_patients, n_subgroups, n_topics, n_phenotypes, n_features, n_views}{Sizes of the simulation.}
 
 \item{seed}{A whole number, which gives the result that \code{rng} gives in Python. Left out, it is drawn from
 R's generator, so \code{\link[=set.seed]{set.seed()}} works; with a \code{checkpoint} it is fixed instead, so that the run can resume.}
-
-\item{n_patients, n_subgroups, n_topics, n_phenotypes, n_features}{Sizes of the simulation.}
 
 \item{missing}{The share of values left missing.}
 }

@@ -18,6 +18,7 @@ import stratomics
 from .. import _store, io
 from .._errors import InputError
 from .._log import log
+from ..chains import show_progress
 from ._from_r import from_r
 from ._to_r import Node, to_r
 
@@ -64,12 +65,15 @@ def _function(name: str) -> Callable[..., Any]:
     return function
 
 
-def call(steps: list[str], arguments: list[Node], in_place: bool, relay: Relay, verbose: bool) -> Node:
+def call(
+    steps: list[str], arguments: list[Node], in_place: bool, relay: Relay, verbose: bool, watched: bool | None
+) -> Node:
     """Run the functions named in `steps`, such as "tl.psdf", each with its own arguments.
 
     The first argument of the first step is the subject of them all, so a cohort crosses only once.
     The reply holds that subject if `in_place`, and otherwise the last answer; or else an `error`.
     """
+    show_progress(watched)
     notes = _Notes(relay)
     reply: Node = {}
     try:
@@ -112,15 +116,25 @@ def public_functions() -> list[str]:
 
 def signature(name: str) -> dict[str, Any]:
     """A function's parameters and their defaults. A required one has the default "required"."""
-    return {
-        parameter.name: "required" if parameter.default is parameter.empty else parameter.default
-        for parameter in inspect.signature(_function(name)).parameters.values()
-    }
+    parameters = inspect.signature(_function(name)).parameters.values()
+    names = ["..." if item.kind is item.VAR_KEYWORD else item.name for item in parameters]
+    defaults = ["required" if item.default is item.empty else item.default for item in parameters]
+    return dict(zip(names, defaults, strict=True))
 
 
 def unchanged(value: Any) -> Any:
     """What R sent, to time and test the crossing."""
     return value
+
+
+def read(path: str) -> MuData:
+    """A cohort as its file holds it, where `io.read_cohort` might match its patients anew."""
+    from ..io._sources import load
+
+    cohort = load(path, "path")
+    if not isinstance(cohort, MuData):
+        raise InputError(f"{path} is not an .h5mu file; read it with io.read_cohort.")
+    return cohort
 
 
 def subset(mdata: MuData, patients: str | list[str]) -> MuData:

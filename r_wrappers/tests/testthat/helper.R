@@ -2,7 +2,10 @@ options(stratomics.verbose = FALSE)
 
 delayedAssign("acc", tcga_acc())
 delayedAssign("acc_fit", psdf(acc, seed = 1))
-delayedAssign("mini_acc", get(utils::data("miniACC", package = "MultiAssayExperiment", envir = environment())))
+delayedAssign("mini_acc", {
+  suppressPackageStartupMessages(library(MultiAssayExperiment))
+  get(utils::data("miniACC", envir = environment()))
+})
 
 crossed <- function(x) forward("_r_exchange.unchanged", list(x = x))
 
@@ -19,6 +22,14 @@ run_in_new_r <- function(code, arguments = character(), ...) {
   code <- paste(deparse(substitute(code)), collapse = "\n")
   script <- withr::local_tempfile(lines = code)
   processx::run(rscript, c(script, arguments), env = r_environment(...))$stdout
+}
+
+first_line <- function(process) {
+  line <- character()
+  while (!length(line) && process$is_alive() && process$poll_io(300000)[["output"]] == "ready") {
+    line <- process$read_output_lines(1)
+  }
+  line
 }
 
 test_data <- function(...) {

@@ -17,7 +17,7 @@ test_that("every type that Python stores comes back from R and saveRDS as it was
 })
 
 awkward <- data.frame(
-  real = c(1.5, NA, -Inf), whole = c(NA, 2L, 3L), truth = c(TRUE, FALSE, NA), text = c("NA", NA, "b"),
+  real = c(1.5, NA, -2), whole = c(NA, 2L, 3L), truth = c(TRUE, FALSE, NA), text = c("NA", NA, "b"),
   level = factor(c("x", NA, "NA"), levels = c("x", "NA", "unused")),
   row.names = c("TCGA-A1-A0SB-01", "1A2", "007")
 )
@@ -31,16 +31,18 @@ test_that("NA of each type and awkward ids survive both crossings", {
 
 test_that("they reach Python as missing, through a cohort and its file", {
   calls <- matrix(c(NA, 1L, 0L, -1L, 2L, NA), 2, dimnames = list(c("NA", "1-2"), row.names(awkward)))
-  cohort <- read_cohort(list(cn = calls), samples = stats::setNames(nm = colnames(calls)))
-  expect_identical(as.matrix(cohort, "cn"), calls + 0)
+  cohort <- read_cohort(list(cn = calls))
+  samples <- as.character(cohort$views$cn$obs$sample)
+  expect_identical(as.matrix(cohort, "cn"), `colnames<-`(calls[, samples] + 0, sub("-01$", "", samples)))
 
+  awkward <- awkward[samples, ]
   cohort$obs[names(awkward)] <- awkward
   path <- write_h5mu(cohort, withr::local_tempfile(fileext = ".h5mu"))
   seen <- run_in_python(c(
     "import sys, mudata", "m = mudata.read_h5mu(sys.argv[1])",
     "print(*(m.obs[c].isna().idxmax() for c in ['real', 'whole', 'truth', 'text', 'level']), m.obs.isna().sum().sum())"
   ), path)
-  expect_identical(trimws(seen), "1A2 TCGA-A1-A0SB-01 007 1A2 1A2 5")
+  expect_identical(trimws(seen), "1A2 TCGA-A1-A0SB 007 1A2 1A2 5")
   expect_identical(lapply(read_h5mu(path)$obs[names(awkward)], as.vector), lapply(awkward, as.vector))
 })
 

@@ -21,7 +21,7 @@ test_that("a column added in R can be a grouping or a covariate", {
 })
 
 genes <- rownames(acc$views$expression$X)
-network <- data.frame(from = rep(genes, 2), to = c(genes[c(2:198, 1)], genes[c(8:198, 1:7)]))
+network <- data.frame(from = genes[-1], to = genes[ceiling(seq_len(197) / 14)])
 
 test_that("findings are kept, chained, plotted and reported", {
   fit <- add_modules(add_survival(acc_fit, reference = 2), network)

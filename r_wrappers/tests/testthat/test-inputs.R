@@ -82,7 +82,7 @@ test_that("the readers return plain R objects, which read_cohort takes", {
 
   cohort <- read_cohort(list(cn = view, mutations = mutations), clinical = clinical)
   expect_identical(cohort$obs[c("1A2", "007"), "age"], c(50, 40))
-  expect_identical(make_cohort(list(cn = view), clinical)$obs$age, c(40, 50))
+  expect_identical(make_cohort(list(cn = view), clinical)$obs[c("007", "1A2"), "age"], c(40, 50))
   sets <- read_gene_sets(file("one about TP53", "two about MYC RB1"))
   expect_identical(sets, list(one = "TP53", two = c("MYC", "RB1")))
   expect_identical(dim(read_network(file("TP53 MDM2", "MDM2 TP53", "MYC MAX"))), c(2L, 2L))

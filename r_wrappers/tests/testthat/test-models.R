@@ -49,8 +49,7 @@ test_that("chains run at a Dask scheduler's address with the same result", {
     stdin = "|", stdout = "|", cleanup_tree = TRUE
   )
   withr::defer(cluster$kill_tree())
-  cluster$poll_io(120000)
-  address <- cluster$read_output_lines()
+  address <- first_line(cluster)
   expect_match(address, "^tcp://127.0.0.1:")
   expect_identical(short_draws(seed = 1, client = address), short_draws(seed = 1))
 })

@@ -5,17 +5,14 @@ test_that("every public Python function has an R counterpart", {
 })
 
 test_that("the two take the same arguments in the same order, and R has no defaults of its own", {
-  in_r <- c(
-    mdata = "x", frame = "x", table = "x", column = "x", new = "newdata", rng = "seed", ax = "file",
-    options = "..."
-  )
+  in_r <- c(mdata = "x", frame = "x", table = "x", column = "x", new = "newdata", rng = "seed", ax = "file")
   for (name in names(counterparts())) {
     python <- forward("_r_exchange.signature", list(name = counterparts()[[name]]))
     expected <- setdiff(names(python), "copy")
     expected <- ifelse(expected %in% names(in_r), in_r[expected], expected)
     if (name == "conform_cohort") expected[1] <- "x"
     if (name == "predict.stratomics") expected <- c("object", expected[-1], "...")
-    expect_identical(names(formals(name)), expected, label = name)
+    expect_identical(as.character(names(formals(name))), as.character(expected), label = name)
     expect_true(all(as.character(formals(name)) == ""), label = name)
   }
 })
