@@ -104,6 +104,15 @@ def test_an_absent_scheduler_is_named():
             walk(client=f"127.0.0.1:{held.getsockname()[1]}")
 
 
+@pytest.mark.parametrize(
+    "address", ["nonsense://x", "127.0.0.1", "tcp://127.0.0.1:port", "tls://127.0.0.1:0"]
+)
+def test_a_malformed_address_is_refused_before_any_client_is_made(address, monkeypatch):
+    monkeypatch.setattr(distributed.Client, "__init__", lambda *_, **__: pytest.fail("a client was made"))
+    with pytest.raises(InputError, match="Cannot reach"):
+        walk(client=address)
+
+
 def test_a_closed_client_is_refused(client):
     closed = distributed.Client(client.cluster, set_as_default=False)
     closed.close()

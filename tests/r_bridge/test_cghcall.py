@@ -30,7 +30,9 @@ def source(request, folder):
 
 
 def expected(folder, name):
-    return pd.read_csv(folder / f"{name}.tsv.gz", sep="\t", index_col=0, float_precision="round_trip")
+    # By default pandas 2 drops a number's last digits.
+    exact = {"float_precision": "round_trip"} if pd.__version__.startswith("2.") else {}
+    return pd.read_csv(folder / f"{name}.tsv.gz", sep="\t", index_col=0, **exact)
 
 
 def assert_values(view, values, table):

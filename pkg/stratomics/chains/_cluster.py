@@ -64,7 +64,10 @@ class Cluster:
         self._owns_client = not isinstance(client, Client)
         if isinstance(client, DaskCluster) or (isinstance(client, str) and client.strip()):
             try:
-                client = Client(client.strip() if isinstance(client, str) else client, set_as_default=False)
+                if isinstance(client, str):
+                    client = client.strip()
+                    _check_address(client)
+                client = Client(client, set_as_default=False)
             except (OSError, ValueError, RuntimeError) as error:
                 raise InputError(
                     f"Cannot reach the Dask scheduler {client!r}: {_first_line(error)}"
@@ -127,6 +130,16 @@ class Cluster:
             for index, last in list(batch.unfinished.items()):
                 if last is not None:
                     batch.record(index, last)
+
+
+def _check_address(address: str) -> None:
+    """Done beforehand, since a Client that fails on its address blocks for a minute when it is collected."""
+    from distributed import Security
+    from distributed.comm import resolve_address
+
+    needs_tls = resolve_address(address).startswith(("tls://", "wss://"))
+    if needs_tls and Security().get_connection_args("client")["ssl_context"] is None:
+        raise ValueError("Dask's configuration names no TLS certificates (distributed.comm.tls)")
 
 
 def _outcome(leg: Any) -> Position:
