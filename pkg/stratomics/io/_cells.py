@@ -15,6 +15,9 @@ MISSING = frozenset(word.casefold() for word in MISSING_SPELLINGS) | {"unknown",
 # Among words these can be answers: "-" for a negative stain, "none" for no treatment.
 MISSING_NUMBER = MISSING | {".", "-", "--", "?", "none", "nd", "\N{EN DASH}", "\N{EM DASH}"}
 
+TOTAL_ROW = "(?i:(grand )?total)"
+
+_PUNCTUATION = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _NUMBER_LIKE = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(([,.' \xa0\u202f])\d{3})(\2\d{3})*([.,]\d+)?")
@@ -27,7 +30,7 @@ def fold(cell: object) -> str:
 
 def squash(name: object) -> str:
     """A column name without its case and punctuation: "Seg.Mean" and "seg_mean" are one."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return _PUNCTUATION.sub("", str(name).casefold())
 
 
 def is_number_like(cell: str) -> bool:

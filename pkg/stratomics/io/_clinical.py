@@ -1,5 +1,6 @@
 """Clinical tables: a row for each patient, typed columns, and survival under the standard names."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pandas as pd
 from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
-from ._cells import NumberStyle, is_number_like, squash
+from ._cells import TOTAL_ROW, NumberStyle, is_number_like, squash
 from ._files import FilePath
 from ._genome import SYMBOL_COLUMNS
 from ._ids import Sample, SampleMap, identify, loose, preferred, tissue_of
@@ -24,6 +25,7 @@ _PATIENT_COLUMNS = (
     *("casessubmitterid", "submitterid", "subjectid", "subject", "caseid"),
 )
 _SAMPLE_COLUMNS = ("sampleid", "sample", "sampleidentifier", "tumorsamplebarcode", "samplename")
+_NO_PATIENT = re.compile(f"|CDE_ID:.*|{TOTAL_ROW}")
 
 
 @dataclass
@@ -87,7 +89,7 @@ def open_clinical(source: Any, *, id_column: str | None = None, sheet: str | Non
     ids = np.where(ids == "", patients, ids)
     # The second and third header rows of TCGA's biotab files, and headers repeated by joining files.
     is_header = np.isin(patients, [table.header[patient], "bcr_patient_barcode"]) & (patients != "")
-    is_row = (patients != "") & ~is_header & ~np.char.startswith(patients.astype(str), "CDE_ID:")
+    is_row = ~is_header & np.array([_NO_PATIENT.fullmatch(name) is None for name in patients], dtype=bool)
     if (patients == "").any():
         log.info(f"{table.label}: {(patients == '').sum():,} rows without an id are left out.")
     if not is_row.any():

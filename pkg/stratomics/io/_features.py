@@ -16,6 +16,7 @@ from ._tables import as_text
 
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec)"
 _DATE = re.compile(rf"\d\d?[-./ ]{_MONTH}([-./ ]\d+)?|{_MONTH}[-./ ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+")
+_STRIP = 128
 _CYTOBAND = r"^(?:chr)?(\d\d?|X|Y)[pq]"
 
 
@@ -23,10 +24,14 @@ def dense(matrix: Any) -> np.ndarray:
     return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
 
 
+def _has_fractions(values: np.ndarray) -> bool:
+    return bool((values > np.floor(values)).any())
+
+
 def are_calls(values: np.ndarray) -> bool:
     """Whether all the values that are present are whole numbers from -2 to 2."""
     blocks = np.array_split(values, 1 + values.size // 2**20)
-    return not any(((np.abs(block) > 2) | (block % 1 > 0)).any() for block in blocks)
+    return not any((np.abs(block) > 2).any() or _has_fractions(block) for block in blocks)
 
 
 def _column(var: pd.DataFrame, names: tuple[str, ...]) -> str | None:
@@ -93,7 +98,7 @@ def _merged(columns: np.ndarray, groups: np.ndarray) -> np.ndarray:
         high, low = grouped.max().to_numpy(), grouped.min().to_numpy()
         return np.where(high * low < 0, np.nan, np.where(high > 0, high, low)).T
     mean = grouped.mean().to_numpy().T
-    return mean if (columns % 1 > 0).any() else mean.round()
+    return mean if _has_fractions(columns) else mean.round()
 
 
 def _one_column_each(matrix: Any, names: pd.Index, kept: np.ndarray) -> Any:
@@ -174,7 +179,13 @@ def take_rows(view: AnnData, rows: np.ndarray, names: Any) -> AnnData:
     def take(matrix: Any) -> Any:
         if hasattr(matrix, "tocsr"):
             return matrix if is_whole else matrix.tocsr()[rows]
-        return np.ascontiguousarray(matrix if is_whole else matrix[rows])
+        if matrix.flags.c_contiguous:
+            return matrix if is_whole else matrix[rows]
+        # Turning a table in strips keeps the work in the cache, which makes it several times as fast.
+        taken = np.empty((len(rows), matrix.shape[1]), dtype=matrix.dtype)
+        for start in range(0, matrix.shape[1], _STRIP):
+            taken[:, start : start + _STRIP] = matrix[rows, start : start + _STRIP]
+        return taken
 
     layers = {name: take(layer) for name, layer in view.layers.items() if name is not None}
     obs = view.obs.iloc[rows].set_axis(pd.Index(names, dtype=object).rename(None))

@@ -15,6 +15,7 @@ _TCGA = re.compile(r"(TCGA)[-._ ]([A-Z\d]{2})[-._ ]([A-Z\d]{4})(?:[-._ ](\d\d)[A
 _TARGET = re.compile(r"(TARGET)[-._](\d\d)[-._]([A-Z\d]{6})(?:[-._](\d\d)[A-Z]?(?:[-._].*)?)?", re.I)
 _MSK = re.compile(r"P[-._](\d{7})[-._]([TN])\d\d[-._][A-Z]{2}\d+", re.I)
 _SUFFIXED = re.compile(r"(.+)[-._ ](t|n|tumou?r|normal)", re.I)
+_PUNCTUATION = re.compile(r"[\W_]")
 _TYPE_CODES = {
     **dict.fromkeys([1, 3, 9], PRIMARY),
     **dict.fromkeys([2, 4, 5, 8, 40], RECURRENT),
@@ -45,7 +46,8 @@ def from_barcode(name: str) -> Sample | None:
 
 def loose(name: str) -> str:
     """What is left of an id whatever R's make.names or a change of case did to it."""
-    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.casefold()))
+    key = name.casefold() if name.isalnum() else _PUNCTUATION.sub(".", name.casefold())
+    return key[1:] if key[:1] == "x" and (key[1:2].isdigit() or key[1:2] == ".") else key
 
 
 class SampleMap:

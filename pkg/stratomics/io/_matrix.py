@@ -8,13 +8,13 @@ import pandas as pd
 
 from .._errors import InputError
 from .._log import examples, log
-from ._cells import MISSING, fold, is_number_like, squash
+from ._cells import MISSING, TOTAL_ROW, fold, is_number_like, squash
 from ._genome import CHROMOSOME_COLUMNS, END_COLUMNS, START_COLUMNS, SYMBOL_COLUMNS
 from ._tables import FileTable, Table, as_text
 
 POSITION_COLUMNS = {*CHROMOSOME_COLUMNS, *START_COLUMNS, *END_COLUMNS, "position", "pos", "strand"}
 ENTREZ_COLUMNS = ("entrezgeneid", "entrezid", "entrez", "locusid", "geneid")
-REMARK_COLUMNS = {"name", "description", "note", "notes", "comment", "comments"}
+REMARK_COLUMNS = {"name", "description", "note", "notes", "comment", "comments", "remark", "remarks"}
 ANNOTATION_COLUMNS = {
     *POSITION_COLUMNS,
     *SYMBOL_COLUMNS,
@@ -35,9 +35,9 @@ _BINARY_WORDS = {
     **dict.fromkeys(["true", "yes", "mut", "mutant", "mutated"], 1.0),
 }
 _WORDS = _CALL_WORDS | _BINARY_WORDS | {"notcalled": np.nan}
-# Firehose's second header row, and the totals that HTSeq and STAR put among the genes.
+# Firehose's second header row, and the totals that HTSeq, STAR and spreadsheets put among the genes.
 _NOT_DATA = re.compile(
-    r"gene_id|Composite Element REF|__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"gene_id|Composite Element REF|__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)|" + TOTAL_ROW
 )
 
 
@@ -56,6 +56,8 @@ class Grid:
 
 def _is_text(table: Table, at: int) -> bool:
     cells = [row[at] for row in table.rows if not _NOT_DATA.fullmatch(row[0])]
+    if not table.header[at] and not any(cells):
+        return True
     present = [cell for cell in cells if fold(cell) not in MISSING]
     n_words = sum(
         table.style.parse(cell) is None and not is_number_like(cell) and squash(cell) not in _WORDS
@@ -76,6 +78,7 @@ def _annotation_columns(table: Table) -> list[int]:
 def _name_column(table: Table, annotations: list[int]) -> int | None:
     """The column that names the rows: not a row number and not a position."""
     candidates = [at for at in annotations if squash(table.header[at]) not in POSITION_COLUMNS]
+    candidates = [at for at in candidates if table.header[at] or any(row[at] for row in table.rows)]
     numbers = [row[0] for row in table.rows]
     is_counter = any(numbers == [str(at + first) for at in range(len(numbers))] for first in (0, 1))
     if is_counter and not table.header[0] and len(candidates) > 1:
@@ -88,9 +91,9 @@ def _numbers(table: Table, block: pd.DataFrame, names: np.ndarray, words: set[st
     is_text = np.array([dtype.kind not in "fiub" for dtype in block.dtypes])
     with np.errstate(over="ignore"):
         if not is_text.any():
-            return block.to_numpy(dtype=np.float32, na_value=np.nan)
+            return block.to_numpy(dtype=np.float32)
         values = np.empty(block.shape, dtype=np.float32)
-        values[:, ~is_text] = block.loc[:, ~is_text].to_numpy(dtype=np.float32, na_value=np.nan)
+        values[:, ~is_text] = block.loc[:, ~is_text].to_numpy(dtype=np.float32)
         codes, cells = pd.factorize(block.loc[:, is_text].to_numpy(dtype=object).ravel())
         numbers, unread = table.style.numbers(pd.Series(cells, dtype=object))
         words.update(squash(cell) for cell in cells[np.isnan(numbers)])
@@ -131,16 +134,15 @@ def read_grid(table: Table) -> Grid:
     _check_header(table, columns)
     name_column = _name_column(table, annotations)
 
-    buffer, texts, words = bytearray(), [], set[str]()
+    parts, texts, words = [], [], set[str]()
     for block in table.blocks(annotations):
-        text = {at: as_text(block[at]) for at in annotations}
-        is_data = np.array([_NOT_DATA.fullmatch(name) is None for name in text[0]], dtype=bool)
-        cells = block.drop(columns=annotations)
+        text = {at: as_text(block.pop(at)) for at in annotations}
+        is_data = np.array([_NOT_DATA.fullmatch(name) is None for name in text[name_column or 0]], dtype=bool)
         names = text[name_column or 0][is_data]
-        values = _numbers(table, cells if is_data.all() else cells[is_data], names, words)
-        buffer += np.ascontiguousarray(values).data
+        # pandas holds a block column by column, and so does the result: nothing is turned.
+        parts.append(_numbers(table, block if is_data.all() else block[is_data], names, words).T)
         texts.append(pd.DataFrame(text, dtype=object)[is_data])
-    values = np.frombuffer(buffer, dtype=np.float32).reshape(-1, len(columns))
+    values = np.concatenate(parts, axis=1).T
 
     rows = pd.concat(texts)
     names = np.full(len(rows), "", dtype=object) if name_column is None else rows.pop(name_column).to_numpy()

@@ -24,11 +24,12 @@ class Orientation(NamedTuple):
 def patient_keys(names: Iterable[str]) -> set[str]:
     """The ids of one axis, and of the patients they would stand for, in the form that is compared."""
     listed = list(names)
-    return {loose(name) for name in listed} | {loose(sample.patient) for sample in identify(listed)}
+    samples = identify([name for name in listed if not name.isalnum()])
+    return set(map(loose, {*listed, *(sample.patient for sample in samples)}))
 
 
-def _share(keys: set[str], known: Collection[str]) -> float:
-    return sum(key in known for key in keys) / max(1, len(keys))
+def _share(keys: set[str], known: set[str]) -> float:
+    return len(keys & known) / max(1, len(keys))
 
 
 def _rows_win(rows: float, columns: float, reason: str) -> Orientation | None:

@@ -81,7 +81,8 @@ def _times(column: pd.Series) -> np.ndarray:
         column = column / pd.Timedelta(days=1)
     times, unread = NumberStyle(is_certain=False).numbers(column)
     if unread.any():
-        raise InputError(f"Column {column.name!r} must hold times, not {examples(column[unread].unique())}.")
+        found = examples(column[unread].unique())
+        raise InputError(f"Column {column.name!r} must hold times as plain numbers, no commas, not {found}.")
     return times
 
 
@@ -128,6 +129,14 @@ def parse_survival(table: pd.DataFrame, *, time: str, event: str, event_values: 
     return _records(times, events, table.index)
 
 
+def _refuse_grouped_days(days: np.ndarray, name: object) -> None:
+    """In much of Europe 4047 days are written 4.047, and shorter times stay whole."""
+    parts = days[days > np.floor(days)]
+    is_grouped = (parts >= 1) & (parts < 30) & (parts.round(3) == parts)
+    if len(parts) > 1 and is_grouped.all() and (parts.round(2) != parts).any() and np.nanmax(days) < 1000:
+        raise InputError(f"Column {name!r} has {parts[0]:g} days; write thousands without a separator.")
+
+
 def overall_survival(table: pd.DataFrame, event_values: Any) -> pd.DataFrame | None:
     """``os_days`` and ``os_event``, if the table has overall survival under names that state its unit."""
     named = {spelling: table[name] for name in table.columns[::-1] for spelling in (squash(name), name)}
@@ -140,4 +149,6 @@ def overall_survival(table: pd.DataFrame, event_values: Any) -> pd.DataFrame | N
         days = np.where(events == 1, _times(named["daystodeath"]), _times(named["daystolastfollowup"]))
     else:
         days = _times(named[time]) * _OVERALL_TIMES[time]
+        if _OVERALL_TIMES[time] == 1:
+            _refuse_grouped_days(days, named[time].name)
     return _records(days, events, table.index).set_axis(["os_days", "os_event"], axis=1)

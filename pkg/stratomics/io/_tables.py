@@ -5,6 +5,7 @@ import datetime
 import io
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,10 @@ from ._cells import MISSING_SPELLINGS, NumberStyle, id_text, squash
 from ._files import FilePath, as_path, first_line, open_file, reading, sort_of, wrong_sort
 from ._layout import find_layout, split
 
-_CELLS_PER_BLOCK = 1 << 20
+_CELLS_PER_BLOCK = 1_500_000
 _MIN_ROWS_PER_BLOCK = 100
 _SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 200_000
+_SAMPLE_CHARACTERS = 100_000
 
 
 class Table:
@@ -39,7 +40,7 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The position of the first of these columns that the table has, whatever its case or punctuation."""
-        squashed = [squash(name) for name in self.header]
+        squashed = _squashed(tuple(self.header))
         return next((squashed.index(name) for name in names if name in squashed), None)
 
     def read(self, text: dict[str, int], numbers: dict[str, int] | None = None) -> pd.DataFrame:
@@ -58,6 +59,11 @@ class Table:
         is_ambiguous = NumberStyle(",").parse(cell) is not None or NumberStyle().parse(cell) is not None
         advice = "write numbers with a decimal point and no commas" if is_ambiguous else "write NA if missing"
         return InputError(f"{self.label}, {place}: {str(cell)[:40]!r} is not a number; {advice}.")
+
+
+@lru_cache(maxsize=1)
+def _squashed(header: tuple[str, ...]) -> list[str]:
+    return [squash(name) for name in header]
 
 
 def as_text(column: pd.Series | pd.Index) -> np.ndarray:
@@ -88,7 +94,7 @@ class FrameTable(Table):
         self.rows = [[id_text(cell) for cell in row] for row in sample.to_numpy(dtype=object)]
 
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
-        yield self.frame if columns is None else self.frame[list(columns)]
+        yield self.frame.copy(deep=False) if columns is None else self.frame[list(columns)]
 
 
 class _LineStream(io.TextIOBase):
