@@ -90,8 +90,8 @@ def _sizes(mdata: MuData, key: str, sizes: pd.Series) -> str:
         sentences.append(f"The number of {groups} was requested, not learned from the data.")
     elif len(sizes) < 2:
         sentences.append(
-            "That does not show that the disease is uniform: weak or rare subtypes need more patients, "
-            "or other features, to be seen."
+            "Finding one group does not show that the disease is uniform: weak or rare subtypes need more "
+            "patients, or other features, to be seen."
         )
     if len(sizes) > 1:
         sure = int((mdata.obs[f"{key}_confidence"] >= CONFIDENT).sum())
