@@ -95,3 +95,17 @@ def test_flow_finds_the_cut_that_half_a_node_violates():
     (cut,) = violated_cuts(graph, 0, np.array([1, 0.5, 0.5, 0.5, 1]))
     assert (cut.terminals, list(cut.rim)) == ((4,), [3])
     assert not violated_cuts(graph, 0, np.array([1, 0.5, 0.5, 1, 1]))
+
+
+def test_a_lattice_without_hubs_ends_at_the_limit_with_the_same_answer(monkeypatch):
+    rng = np.random.default_rng(0)
+    adjacent = sum(np.roll(np.eye(198), step, axis=1) for step in (1, -1, 7, -7))
+    scores = np.where(rng.random(198) < 0.17, rng.exponential(2.5, 198), -rng.uniform(0.8, 1.2, 198))
+    solves, solve = [], _search.Program.solve
+    monkeypatch.setattr(
+        _search.Program, "solve", lambda *given, **how: solves.append(1) or solve(*given, **how)
+    )
+    first, second = (check(adjacent, scores, effort=500_000) for _ in range(2))
+    assert 0 < len(solves) <= 20
+    assert list(first.nodes) == list(second.nodes)
+    assert first.score < first.upper_bound

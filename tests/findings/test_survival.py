@@ -201,3 +201,11 @@ def test_bad_input_is_named(options, message, cohort_of):
     mdata = cohort_of(clinical(300).assign(serial=range(300), blank=np.nan))
     with pytest.raises(InputError, match=message):
         stx.tl.survival(mdata, **{"groupby": "group", **options})
+
+
+def test_a_fit_is_the_default_grouping(acc_fit):
+    mdata = acc_fit.copy()
+    everyone, fused = stx.tl.survival(mdata), stx.tl.survival(mdata, fused=True)
+    assert list(everyone["groups"].index) == list(mdata.obs["psdf"].cat.categories)
+    assert fused["test"]["n_patients"] == mdata.obs[["psdf_fused", "os_days"]].notna().all(axis=1).sum()
+    assert not stx.tl.associations(mdata).index.str.startswith(("psdf", "os_")).any()

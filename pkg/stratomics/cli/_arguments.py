@@ -137,7 +137,7 @@ def _add_run(parser: ArgumentParser) -> None:
         choices=("variable", "cis", "all"),
         help="the most variable features (default), genes that follow their copy number, or all",
     )
-    add("--max-features", type=_whole(1), metavar="N", help="the most features a view (default: 2000)")
+    add("--max-features", type=_whole(1), metavar="N", help="for each view (default: 2000, or the model's)")
 
     add = parser.add_argument_group("model").add_argument
     add(

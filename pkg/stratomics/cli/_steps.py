@@ -97,7 +97,11 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
         "client": arguments.scheduler,
         "checkpoint": arguments.checkpoint,
     }
-    getattr(tl, key)(cohort, **{name: value for name, value in given.items() if value is not None})
+    options = {name: value for name, value in given.items() if value is not None}
+    if key not in {"psdf", "two_stage"} and (arguments.select or arguments.max_features):
+        # These models would otherwise thin the user's choice again, to their own smaller default.
+        options["max_features"] = None
+    getattr(tl, key)(cohort, **options)
     # The cohort may hold earlier fits too; ``stratomics predict`` means this one.
     cohort.uns["last_run"] = key
     return key

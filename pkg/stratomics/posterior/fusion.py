@@ -10,6 +10,7 @@ from ..kernels.fusion.layout import Layout
 from ..kernels.fusion.membership import memberships
 from ..kernels.fusion.sampler import FusionSampler, State
 from .agreement import number_by_size
+from .geometry import thin
 from .similarity import every_view, least_loss, similarity_factor
 from .subtypes import Draws, Levels, Subtypes, find_subtypes, levels_around, point_estimate
 
@@ -17,12 +18,7 @@ _KEPT_LABELS = 400_000
 """Patients times draws, in each view; but never fewer draws than `_MIN_DRAWS`."""
 _MIN_DRAWS = 128
 _MAX_SNAPSHOTS = 32
-
-
-def thin(n_items: int, n_kept: int) -> np.ndarray:
-    """At most `n_kept` positions, evenly spread."""
-    n_kept = min(n_kept, n_items)
-    return np.arange(1, n_kept + 1) * n_items // n_kept - 1
+_MAX_DEFINING = 10_000
 
 
 class Pooled(NamedTuple):
@@ -68,9 +64,10 @@ class Pooled(NamedTuple):
 
 
 def defining_patients(present: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
-    """A mask of those who have both main views, or of everyone if they are a minority."""
-    both: np.ndarray = present[pair[0]] & present[pair[1]]
-    return both if both.mean() >= 0.5 else np.ones_like(both)
+    """A mask of those who have both main views, or of everyone if they are a minority; thinned if many."""
+    both = present[pair[0]] & present[pair[1]]
+    able = np.flatnonzero(both) if both.mean() >= 0.5 else np.arange(len(both))
+    return np.isin(np.arange(len(both)), able[thin(len(able), _MAX_DEFINING)])
 
 
 def mean_memberships(
@@ -107,11 +104,11 @@ class Summary(NamedTuple):
 def summarise(
     layout: Layout, pooled: Pooled, draws: Draws, subtypes: Subtypes, n_subtypes: int | None
 ) -> Summary:
-    """`draws` and `subtypes` cover the defining patients; the others are assigned as new patients are."""
+    """`subtypes` cover the defining patients; the others are assigned as new patients are."""
     defining = defining_patients(layout.present, draws.pair)
     levels = levels_around(subtypes)
     chosen = int(subtypes.groups.max())
-    overall = similarity_factor(every_view(draws.labels))
+    overall = similarity_factor(every_view(draws.labels[:, :, defining]))
     fine = int(least_loss(overall, levels.partitions[chosen:]).max())
 
     leaves = _placed(levels.partitions[-1], defining)
@@ -130,7 +127,7 @@ def summarise(
         _placed(point_estimate(pooled.labels[:, view][:, present]), present)
         for view, present in enumerate(layout.present)
     ]
-    fused = _fused_subtypes(pooled, layout, draws.pair, partitions[chosen], n_subtypes)
+    fused = _fused_subtypes(draws, layout, partitions[chosen], n_subtypes)
     levels = levels._replace(partitions=partitions)
     return Summary(partitions[chosen], confidence.clip(0, 1), levels, partitions[fine], fused, view_clusters)
 
@@ -141,14 +138,11 @@ def _placed(groups: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return placed
 
 
-def _fused_subtypes(
-    pooled: Pooled, layout: Layout, pair: tuple[int, int], subtypes: np.ndarray, n_subtypes: int | None
-) -> np.ndarray:
+def _fused_subtypes(draws: Draws, layout: Layout, subtypes: np.ndarray, n_subtypes: int | None) -> np.ndarray:
     """The subtypes among fused patients, numbered in the order of the overall subtypes that they lie in."""
-    p_fused = pooled.p_fused(pair)
-    fused = (p_fused > 0.5) & layout.present[pair[0]] & layout.present[pair[1]]
+    fused = (draws.p_fused > 0.5) & layout.present[list(draws.pair)].all(axis=0)
     if not fused.any():
         return np.full(len(fused), -1)
-    groups = find_subtypes(Draws(pooled.labels, p_fused, pair).among(fused), n_subtypes).groups
+    groups = find_subtypes(draws.among(fused), n_subtypes).groups
     homes = [np.bincount(subtypes[fused][groups == group]).argmax() for group in range(groups.max() + 1)]
     return _placed(np.argsort(np.argsort(homes, kind="stable"))[groups], fused)

@@ -10,6 +10,12 @@ _KMEANS_POINTS = 4000
 """The starts compete on no more points than this."""
 
 
+def thin(n_items: int, n_kept: int) -> np.ndarray:
+    """At most `n_kept` positions, evenly spread."""
+    n_kept = min(n_kept, n_items)
+    return np.arange(1, n_kept + 1) * n_items // n_kept - 1
+
+
 def leading_eigenvectors(matrix: Any, n_vectors: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues of ``matrix @ matrix.T``, falling, and their vectors; dense or sparse.
 
@@ -30,7 +36,7 @@ def kmeans(points: np.ndarray, n_groups: int) -> np.ndarray:
     from scipy.cluster.vq import kmeans2, vq
 
     rng = np.random.default_rng(0)
-    sample = points[:: -(-len(points) // _KMEANS_POINTS)]
+    sample = points[thin(len(points), _KMEANS_POINTS)]
     best, lowest = sample[:1], np.inf
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "One of the clusters is empty")

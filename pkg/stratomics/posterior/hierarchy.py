@@ -1,5 +1,6 @@
 """Nested partitions of a similarity, by way of its leading eigenvectors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,27 +10,27 @@ from .geometry import kmeans, leading_eigenvectors
 
 _DAMPING = 2.0
 """Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue
-m / (m + 1 + 2) or less, and no longer 1, so that one outlier does not pass for a subtype."""
+m / (m + 2), and no longer 1, so that one outlier does not pass for a subtype."""
+
+
+def as_walk(factor: sparse.csr_array) -> sparse.csr_array:
+    """A similarity's factor, scaled to that of its random walk in symmetric form."""
+    degrees = factor @ (factor.T @ np.ones(factor.shape[0], dtype=np.float32)) + np.float32(_DAMPING)
+    scaled = np.repeat(degrees**-0.5, np.diff(factor.indptr)) * factor.data
+    return sparse.csr_array((scaled, factor.indices, factor.indptr), shape=factor.shape)
 
 
 class Spectrum(NamedTuple):
-    """Of the similarity as a random walk: an eigenvalue is near 1 for each group that the walk rarely leaves."""
+    """Of a random walk over patients: an eigenvalue is near 1 for each group that the walk rarely leaves."""
 
     values: np.ndarray
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, factor: sparse.csr_array, n_values: int) -> "Spectrum":
-        degrees = factor @ (factor.T @ np.ones(factor.shape[0], dtype=np.float32)) + np.float32(_DAMPING)
-        scaled = np.repeat(degrees**-0.5, np.diff(factor.indptr)) * factor.data
-        values, vectors = leading_eigenvectors(
-            sparse.csr_array((scaled, factor.indices, factor.indptr), shape=factor.shape), n_values
-        )
-        return cls(values, vectors)
-
-    def gaps(self) -> np.ndarray:
-        """At k - 1, the support for k groups: how far the spectrum drops after its k-th value."""
-        return -np.diff(self.values, append=0.0)
+    def of(cls, walks: Sequence[sparse.csr_array], n_values: int) -> "Spectrum":
+        """Of the walk that takes each step in one of `walks`, at random."""
+        values, vectors = leading_eigenvectors(sparse.hstack(walks, format="csr"), n_values)
+        return cls(values / len(walks), vectors)
 
     def cut(self, n_groups: int) -> np.ndarray:
         """Spectral clustering (Ng, Jordan and Weiss 2002)."""

@@ -5,35 +5,49 @@ import hashlib
 import numpy as np
 
 from .geometry import kmeans, leading_eigenvectors
+from .numeric_calls import NumericCalls
 
 MIN_PATIENTS = 20
 _MAX_PATIENTS = 2000
 """Correlations are known well enough from this many patients."""
 _ROUGH_GROUPS = 4
+ALLOWANCE = 2.0
+"""How many times over a set of copies counts. At 1 the score, which includes the subtypes' own correlation,
+discounts them too."""
+_SMALL_COHORT = 240
+"""The allowance is this over the number of patients, from `ALLOWANCE` to 4: in a small cohort, fewer
+patients must pay for the same clusters."""
 
 
 def redundancy_weights(codes: np.ndarray, *, ordered: bool) -> np.ndarray:
-    raw, residual = redundancy_scores(codes, ordered=ordered)
-    return np.round(1 / np.sqrt(raw * residual), 4).clip(min=1e-4)
+    """Each feature's weight, at most 1, whatever the order of the patients.
 
-
-def redundancy_scores(codes, *, ordered):
+    A feature's score is about m if it is one of m copies. Subtypes cause correlation too, so it is scored
+    both on the calls and on their residuals from a rough clustering, and the geometric mean is used.
+    """
     codes = _canonical_patients(codes)
     n_patients, n_features = codes.shape
-    if n_patients < MIN_PATIENTS or n_features == 0:
-        return np.ones(n_features), np.ones(n_features)
-    values, observed, owner = _as_numbers(codes, ordered)
+    if n_patients < MIN_PATIENTS:
+        return np.ones(n_features)
+    numeric = NumericCalls.like(codes, ordered=ordered)
+    centred, observed = numeric.centred(codes), numeric.observed(codes)
+    n_columns = np.bincount(numeric.feature, minlength=n_features).clip(min=1)
     # An unordered feature's L indicators span L - 1 directions.
-    n_columns = np.bincount(owner, minlength=n_features)
-    worth = np.where(n_columns > 1, 1 - 1 / np.maximum(n_columns, 1), 1)[owner].astype(np.float32)
+    worth = np.where(n_columns > 1, 1 - 1 / n_columns, 1)[numeric.feature].astype(np.float32)
 
-    centred = _residuals(values, observed, np.zeros(n_patients, dtype=int))
-    groups = _rough_groups(centred)
-    scores = []
-    for residuals, n_means in ((centred, 1), (_residuals(values, observed, groups), groups.max() + 1)):
-        score = _score(residuals, worth, dof=n_patients - n_means)
-        scores.append(np.maximum(np.bincount(owner, score, n_features) / np.maximum(n_columns, 1), 1))
-    return scores
+    values, vectors = leading_eigenvectors(centred, 8)
+    groups = kmeans(vectors * np.sqrt(values), _ROUGH_GROUPS)
+    members = np.eye(groups.max() + 1, dtype=np.float32)[groups]
+    residuals = (centred - (members.T @ centred / (members.T @ observed).clip(min=1))[groups]) * observed
+
+    product = np.ones(n_features)
+    for columns, n_means in ((centred, 1), (residuals, members.shape[1])):
+        scores = _score(columns, worth, dof=n_patients - n_means)
+        product *= (np.bincount(numeric.feature, scores, n_features) / n_columns).clip(min=1)
+    allowance = np.clip(_SMALL_COHORT / n_patients, ALLOWANCE, 4)
+    # Rounded, so that identical features have identical weights, and can share their place in the sampler.
+    weights: np.ndarray = np.exp(np.log(allowance / np.sqrt(product)).clip(max=0).round(3))
+    return weights
 
 
 def _canonical_patients(codes: np.ndarray) -> np.ndarray:
@@ -41,28 +55,6 @@ def _canonical_patients(codes: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero((codes >= 0).any(axis=1))
     digests = [hashlib.blake2b(codes[row].tobytes(), digest_size=8).digest() for row in rows]
     return codes[rows[np.argsort(digests, kind="stable")[:_MAX_PATIENTS]]]
-
-
-def _as_numbers(codes: np.ndarray, ordered: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Numeric columns, which of their cells are observed, and each column's feature."""
-    if ordered:
-        return np.maximum(codes, 0).astype(np.float32), codes >= 0, np.arange(codes.shape[1])
-    owner, level = np.nonzero(
-        np.stack([(codes == code).any(axis=0) for code in range(codes.max() + 1)], axis=1)
-    )
-    return (codes[:, owner] == level).astype(np.float32), codes[:, owner] >= 0, owner
-
-
-def _residuals(values: np.ndarray, observed: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    members = np.eye(groups.max() + 1, dtype=np.float32)[groups]
-    means = members.T @ values / np.maximum(members.T @ observed, 1)
-    return (values - means[groups]) * observed
-
-
-def _rough_groups(centred: np.ndarray) -> np.ndarray:
-    """k-means on the leading principal components, the best of a fixed set of starts."""
-    values, vectors = leading_eigenvectors(centred, 8)
-    return kmeans(vectors * np.sqrt(values), _ROUGH_GROUPS)
 
 
 def _score(residuals: np.ndarray, worth: np.ndarray, dof: int) -> np.ndarray:

@@ -36,6 +36,13 @@ def similarity_to_groups(factor: sparse.csr_array, groups: np.ndarray) -> np.nda
     return sums
 
 
+def between_groups(factor: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
+    """Groups by groups: the similarity summed over all pairs of their members."""
+    totals = (factor.T @ np.eye(groups.max() + 1, dtype=np.float32)[groups]).astype(np.float64)
+    sums: np.ndarray = totals.T @ totals
+    return sums
+
+
 def least_loss(factor: sparse.csr_array, candidates: Iterable[np.ndarray]) -> np.ndarray:
     """The partition with the least bound on the expected variation of information.
 

@@ -11,7 +11,7 @@ from .._views import MAX_LEVELS
 from ._blocks import column_blocks, sort_rows
 from ._kinds import QUANTILE_KINDS
 
-DEFAULT_QUANTILES = (0.2, 0.8)
+DEFAULT_QUANTILES = (1 / 3, 2 / 3)
 DEFAULT_THRESHOLDS = (-0.2, 0.2)
 # One copy of two is lost at -1, and three are gained at 1.3; normal cells in a sample pull both toward 0.
 FIVE_LEVEL_THRESHOLDS = (-1.1, -0.2, 0.2, 1.0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import pandas as pd
 from .. import _checks
 from .._errors import InputError
 from .._log import log
-from ..chains import Chain, Runner, State
+from ..chains import Chain, Runner, Sampler, State
 from ._mixed_models import FIRST_TRUNCATION, MAX_SIZE, Model, Sizes
 from ._mixed_variables import Source, variables_of
 
@@ -25,7 +26,7 @@ _SUBGROUP_LADDER = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32, 48, 64)
 _TOPIC_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _FACTOR_LADDER = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32)
 _LADDERS = {"n_topics": _TOPIC_LADDER, "n_factors": _FACTOR_LADDER}
-_FIRST_RUNGS, _PATIENTS_PER_GROUP = 6, 5
+_FIRST_RUNGS, _PATIENTS_PER_GROUP, _SEARCH_DRAWS = 6, 5, 100
 _SPLITS, _SEARCH, _FIT = range(3)
 
 
@@ -133,6 +134,15 @@ def _grid(axes: list[_Axis]) -> list[Sizes]:
     return sorted({point for point in points if point[1] <= point[0]})
 
 
+def _search_sampler(model: Model, effort: Effort, data: tuple[Any, ...], fold: int, sizes: Sizes) -> Sampler:
+    """Few draws favour large models, whose duplicate classes act as further draws. So where draws are cheap
+    to keep and to score, a search takes more of them."""
+    sampler: Any = model.sampler(effort.search_sweeps, fold, sizes)
+    is_cheap = model.name != "simplex_factor" and data[fold].offsets[-1] <= 2000
+    chosen: Sampler = replace(sampler, n_draws=_SEARCH_DRAWS) if is_cheap else sampler
+    return chosen
+
+
 def choose_sizes(
     model: Model,
     folds: Callable[[], tuple[Any, ...]],
@@ -159,7 +169,7 @@ def choose_sizes(
     while points:
         chains = [
             Chain(
-                model.sampler(effort.search_sweeps, fold, point),
+                _search_sampler(model, effort, data, fold, point),
                 effort.seed,
                 (_SEARCH, *stream, fold, *point),
             )

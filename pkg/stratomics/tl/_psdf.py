@@ -13,13 +13,14 @@ from .. import _checks
 from .._errors import InputError
 from .._log import log
 from .._store import fit_of
-from .._views import coded_view, view_names
+from .._views import view_names
 from ..chains import Chain, Runner, State
 from ..kernels.fusion.layout import lay_out
 from ..kernels.fusion.sampler import FusionSampler
 from ..posterior.fusion import Pooled, defining_patients, mean_memberships, summarise
 from ..posterior.subtypes import Draws, find_subtypes
-from ._psdf_inputs import gather, gather_again
+from ..pp._copy import copied_if
+from ._psdf_inputs import calls_by_name, gather, gather_again, neighbours_in
 from ._psdf_results import store
 
 DEFAULT_SWEEPS = 60
@@ -146,19 +147,23 @@ def psdf(
         layout = lay_out(inputs.calls)
         defining = defining_patients(layout.present, pair)
         chains: list[State] = []
+        neighbours: list[Any] = []
         wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, FIRST_CHAINS))
         with runner:
             while True:
                 chains += runner.run(layout, [Chain(sampler, seed, (c,)) for c in range(len(chains), wanted)])
                 pooled = Pooled.of(sampler, chains, layout)
-                draws = Draws(pooled.labels, pooled.p_fused(pair), pair).among(defining)
-                subtypes = find_subtypes(draws, n_subtypes)
+                neighbours = neighbours or neighbours_in(
+                    mdata, inputs, pooled.means["p_selected"].mean(axis=0)
+                )
+                draws = Draws(pooled.labels, pooled.p_fused(pair), pair, neighbours)
+                subtypes = find_subtypes(draws.among(defining), n_subtypes)
                 converged, wanted = subtypes.agreement >= ENOUGH_AGREEMENT, 2 * wanted
                 if converged or n_chains or wanted * n_sweeps > SWEEP_BUDGET:
                     break
         summary = summarise(layout, pooled, draws, subtypes, n_subtypes)
 
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied_if(copy, mdata)
     diagnostics = {
         "chain_agreement": subtypes.agreement,
         "converged": converged,
@@ -222,7 +227,7 @@ def assign(mdata: MuData, key: str, new: MuData) -> pd.DataFrame:
     main = [inputs.names.index(name) for name in fit["params"]["main_views"]]
     together = []
     for name, calls in zip(inputs.names, inputs.calls, strict=True):
-        added = coded_view(new, name, mdata.mod[name].var[f"{key}_weight"].notna().to_numpy()).codes
+        added = calls_by_name(new, name, mdata.mod[name].var[f"{key}_weight"].notna().to_numpy()).codes
         # A category that the cohort never had for a feature says nothing about its clusters.
         added[calls.frequencies[np.arange(added.shape[1]), added] == 0] = -1
         together.append(calls._replace(codes=np.concatenate([calls.codes, added])))

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from mudata import MuData
+from scipy import sparse
 
 from .._errors import InputError
 from .._log import examples, log
 from .._memory import require_memory
 from .._views import CodedView, coded_view, features_in_use
 from ..kernels.fusion.layout import ViewCalls, level_frequencies
+from ..posterior.neighbours import neighbour_factor
 from ..posterior.redundancy import redundancy_weights
 
 MAX_VIEWS = 16
@@ -28,7 +30,7 @@ class FusionInput(NamedTuple):
     columns: list[np.ndarray]
     """The features' positions in each view's `var`."""
     rows: np.ndarray
-    """The patients' positions in `mdata.obs`."""
+    """The patients' positions in `mdata.obs`, in the order of their ids."""
 
     def checksum(self) -> int:
         total = 0
@@ -41,10 +43,17 @@ def is_ordered(mdata: MuData, name: str) -> bool:
     return bool(mdata.mod[name].uns.get("kind") != "categorical")
 
 
+def calls_by_name(mdata: MuData, name: str, features: np.ndarray | None = None) -> CodedView:
+    """`coded_view` with the features sorted, so that their order in a file does not change the result."""
+    coded = coded_view(mdata, name, features)
+    order = mdata.mod[name].var_names[coded.columns].argsort(kind="stable")
+    return coded._replace(codes=coded.codes.take(order, axis=1), columns=coded.columns[order])
+
+
 def view_calls(
     mdata: MuData, name: str, coded: CodedView, rows: np.ndarray, weights: np.ndarray
 ) -> ViewCalls:
-    codes = coded.codes if np.array_equal(rows, np.arange(len(coded.codes))) else coded.codes[rows]
+    codes = coded.codes[rows]
     return ViewCalls(
         codes, level_frequencies(codes, len(coded.levels), every_level=is_ordered(mdata, name)), weights
     )
@@ -53,7 +62,7 @@ def view_calls(
 def gather(mdata: MuData, names: Sequence[str], feature_weights: str | None) -> FusionInput:
     """Check the views and weigh their features."""
     _check_size(mdata, names)
-    coded = {name: coded_view(mdata, name) for name in names}
+    coded = {name: calls_by_name(mdata, name) for name in names}
     present = {name: (view.codes >= 0).any(axis=1) for name, view in coded.items()}
     for name in names:
         if not present[name].any():
@@ -69,7 +78,7 @@ def gather(mdata: MuData, names: Sequence[str], feature_weights: str | None) -> 
             f"{(~has_data).sum():,} patients have no data in these views, and get no subtype: "
             f"{examples(mdata.obs_names[~has_data])}."
         )
-    rows = np.flatnonzero(has_data)
+    rows = np.flatnonzero(has_data)[mdata.obs_names[has_data].argsort()]
     calls = [
         view_calls(mdata, name, view, rows, _weights(mdata, name, view, feature_weights))
         for name, view in coded.items()
@@ -107,10 +116,19 @@ def _weights(mdata: MuData, name: str, coded: CodedView, feature_weights: str | 
     wrong = ~((weights >= 0) & (weights <= 1000))
     if wrong.any():
         raise InputError(
-            f"The weights in {feature_weights!r} of view {name!r} must be numbers from 0 to 1,000, unlike those "
-            f"of {examples(var.index[coded.columns[wrong]])}."
+            f"The weights in {feature_weights!r} of view {name!r} must be numbers from 0 to 1,000, "
+            f"unlike those of {examples(var.index[coded.columns[wrong]])}."
         )
     return weights
+
+
+def neighbours_in(mdata: MuData, inputs: FusionInput, p_selected: np.ndarray) -> list[sparse.csr_array]:
+    """Each view's neighbours, by the features that the chains select."""
+    chances = np.split(p_selected, np.cumsum([len(columns) for columns in inputs.columns])[:-1])
+    return [
+        neighbour_factor(calls.codes, calls.weights * chance, ordered=is_ordered(mdata, name))
+        for name, calls, chance in zip(inputs.names, inputs.calls, chances, strict=True)
+    ]
 
 
 def gather_again(mdata: MuData, key: str) -> FusionInput:
@@ -124,7 +142,7 @@ def gather_again(mdata: MuData, key: str) -> FusionInput:
     ):
         for name in names:
             weights = mdata.mod[name].var[f"{key}_weight"].to_numpy(float)
-            coded = coded_view(mdata, name, ~np.isnan(weights))
+            coded = calls_by_name(mdata, name, ~np.isnan(weights))
             calls.append(view_calls(mdata, name, coded, rows, weights[coded.columns]))
             columns.append(coded.columns)
     inputs = FusionInput(names, calls, columns, rows)

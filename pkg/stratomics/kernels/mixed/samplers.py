@@ -1,7 +1,7 @@
 """The three models as `chains.Sampler`s. Their data is a tuple of `Fold`s, of which each takes one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -64,6 +64,7 @@ class _Sampler:
 
     n_sweeps: int
     fold: int
+    n_draws: int = field(default=DRAWS_PER_CHAIN, kw_only=True)
     quantities: ClassVar[tuple[str, ...]]
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
@@ -84,7 +85,7 @@ class _Sampler:
     def kept_sweeps(self) -> list[int]:
         """The numbers of sweeps after which a draw is recorded."""
         n_kept = self.n_sweeps - self.n_sweeps // 2
-        n_draws = min(DRAWS_PER_CHAIN, n_kept)
+        n_draws = min(self.n_draws, n_kept)
         return [self.n_sweeps - back * (n_kept // n_draws) for back in reversed(range(n_draws))]
 
     def start(self, data: tuple[Fold, ...], rng: np.random.Generator) -> State:

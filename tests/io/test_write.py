@@ -1,0 +1,91 @@
+"""What is written reads back, and a failed write costs nothing."""
+
+import signal
+import subprocess
+import sys
+
+import mudata
+import numpy as np
+import pandas as pd
+import pytest
+
+import stratomics as stx
+
+
+@pytest.fixture
+def cohort():
+    views = {"cn": ["b", "=a/<1>"], "rna": ["c", "b"]}
+    frames = {
+        name: pd.DataFrame(np.eye(2), index=["TP53", "MYC"], columns=ids) for name, ids in views.items()
+    }
+    return stx.io.read_cohort(frames)
+
+
+@pytest.mark.filterwarnings("ignore:::mudata", "ignore:.*(var_names|From 0.4)")
+def test_awkward_columns_are_stored_and_the_cohort_is_untouched(cohort, tmp_path):
+    cohort.obs["ER/PR"] = pd.Series(["+", None, "-"], index=cohort.obs_names, dtype=object)
+    cohort.obs["mixed"] = [1, "x", None]
+    cohort.obs["date"] = pd.to_datetime(["2020-01-02", None, "2021-03-04"])
+    cohort.obs["purity"] = pd.array([0.5, None, 1], dtype="Float64")
+    cohort.obs["band"] = pd.cut([1, 2, 3], [0, 1, 3])
+    cohort.obsm["levels"] = pd.DataFrame({"2": pd.Categorical([*"121"])}, index=cohort.obs_names)
+    cohort.uns["groups"] = {"HER2+/ER-": (1, 2)}
+    before = cohort.obs.copy()
+    stx.io.write(cohort, tmp_path / "new" / "cohort.h5mu")
+    pd.testing.assert_frame_equal(cohort.obs, before)
+
+    back = stx.io.read_cohort(tmp_path / "new" / "cohort.h5mu")
+    first = back.obs.iloc[0]
+    assert list(first) == ["+", "1", "2020-01-02", 0.5, "(0, 1]"]
+    assert list(back.obs.isna().sum()) == [1, 1, 1, 1, 0]
+    assert list(back.obs) == list(before)
+    assert list(back.uns["groups"]["HER2+/ER-"]) == [1, 2]
+    plain = mudata.read_h5mu(tmp_path / "new" / "cohort.h5mu")
+    assert list(plain.obs_names) == list(cohort.obs_names)
+    assert plain.uns["matching"]["overlap"].loc["cn", "rna"] == 1
+
+
+def test_an_unstorable_object_leaves_the_earlier_file(cohort, tmp_path):
+    (tmp_path / "result.h5mu").write_text("earlier")
+    cohort.uns["bad"] = object()
+    with pytest.raises(stx.InputError, match=r"result\.h5mu.*'bad'"):
+        stx.io.write(cohort, tmp_path / "result.h5mu")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+# A limit on the size of files fails a write as a full disk does, or with the signal kills the writer.
+INTERRUPTED = """
+import resource, signal, sys
+import anndata, numpy, stratomics as stx
+cohort, write = stx.io.make_cohort({"cn": anndata.AnnData(numpy.ones((300, 300)))}), stx.io.write
+signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+try:
+    write(cohort, sys.argv[1])
+except stx.InputError as error:
+    sys.exit(str(error))
+"""
+
+
+@pytest.mark.parametrize(("handler", "status"), [("SIG_IGN", 1), ("SIG_DFL", -signal.SIGXFSZ)])
+def test_a_full_disk_or_a_kill_leaves_the_earlier_file(tmp_path, handler, status):
+    path = tmp_path / "result.h5mu"
+    path.write_text("earlier")
+    run = subprocess.run(
+        [sys.executable, "-B", "-c", INTERRUPTED, path, handler], capture_output=True, text=True
+    )
+    assert run.returncode == status, run.stderr
+    assert path.read_text() == "earlier"
+    if status == 1:
+        assert run.stderr == f"Cannot write {path}: File too large.\n"
+        assert list(tmp_path.iterdir()) == [path]
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    path = tmp_path / "table.tsv"
+    path.touch(mode=0o600)
+    frame = pd.DataFrame({"@x": [-1.5, None], "y": pd.Categorical(["-A1", "ok"])}, index=["=1+1", "P"])
+    stx.io.write_table(frame.rename_axis("patient"), path)
+    assert path.read_text() == "patient\t'@x\ty\n'=1+1\t-1.5\t'-A1\nP\tNA\tok\n"
+    assert path.stat().st_mode & 0o777 == 0o600
