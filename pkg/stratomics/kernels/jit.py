@@ -11,11 +11,16 @@ from .cache import cached
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "no_cfunc_wrapper": True,
 }
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel written as LLVM instructions. Its callers leave out the first argument, the typing context."""
+    return numba.extending.intrinsic(typer)
 
 
 def entry(function: Function) -> Function:

@@ -12,12 +12,13 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
-    intrinsic,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
     register_model,
 )
+
+from .jit import intrinsic
 
 
 class _RecordType(types.Type):
@@ -49,7 +50,7 @@ class _RecordModel(models.PrimitiveModel):
 class _RecordFields(AttributeTemplate):
     key = _RecordType
 
-    def generic_resolve(self, record: _RecordType, name: str) -> Any:
+    def generic_resolve(self, record: _RecordType, name: str) -> Any:  # type: ignore[override]
         return record.field_type(name) if name in record.places else None
 
 

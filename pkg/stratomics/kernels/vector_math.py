@@ -11,9 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .jit import leaf
+from .jit import intrinsic, leaf
 
 PADDING = 64
 """`dot_products` works on runs of columns whose length is a multiple of this."""
@@ -132,7 +131,10 @@ def dot_products(
         flag_pointers, table_pointers = row_pointers(0), row_pointers(2)
         zero = ir.Constant(floats, None)
         sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(n_sums)] for _ in range(n_parts)]
-        with cgutils.for_range_slice(builder, *arguments[4:], integer(lanes * n_parts)) as (first, _):
+        with cgutils.for_range_slice(builder, arguments[4], arguments[5], integer(lanes * n_parts)) as (
+            first,
+            _,
+        ):
             for part, partial_sums in enumerate(sums):
                 column = builder.add(first, integer(part * lanes))
                 left = [builder.uitofp(load(row, column, octets), floats) for row in flag_pointers]

@@ -22,7 +22,7 @@ def neighbour_factor(codes: np.ndarray, weights: np.ndarray, *, ordered: bool) -
     Distances are between weighted calls, on their leading principal components. A patient without the view
     has an empty row.
     """
-    present = (codes >= 0).any(axis=1)
+    present = np.any(codes >= 0, axis=1)
     chosen = np.flatnonzero(present)[thin(int(present.sum()), _MAX_LANDMARKS)]
     numeric = NumericCalls.like(codes[chosen], ordered=ordered)
     scale = np.sqrt(weights[numeric.feature], dtype=np.float32)
@@ -35,7 +35,7 @@ def neighbour_factor(codes: np.ndarray, weights: np.ndarray, *, ordered: bool) -
     blocks = []
     for start in range(0, len(codes), _BLOCK):
         points = numeric.centred(codes[start : start + _BLOCK]) @ (axes * scale[:, None])
-        # Squared distances, less the patient's own constant. Ties are all kept, so none is broken by position.
+        # Squared distances, less the patient's own constant. Ties are all kept, whatever their position.
         distances = np.square(landmarks).sum(axis=1) - 2 * points @ landmarks.T
         near = distances <= np.partition(distances, last, axis=1)[:, [last]] + 1e-4
         near &= present[start : start + _BLOCK, None]

@@ -16,7 +16,7 @@ def _renumbered(groups: np.ndarray) -> np.ndarray:
 
 
 def with_isolated(views: list[sparse.csr_array], groups: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Add each candidate group that nearly every draw keeps together, and apart from all others, in these views.
+    """Add each candidate that nearly every draw keeps together, and apart from all others, in these views.
 
     Modularity would join such a group to another if it is small.
     """

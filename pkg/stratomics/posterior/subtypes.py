@@ -87,7 +87,7 @@ def _is_divided(walks: list[sparse.csr_array], pair: tuple[int, int]) -> bool:
 
 
 def _are_told_apart(similarities: list[sparse.csr_array], groups: np.ndarray) -> bool:
-    """Whether, for every two groups, some view's chains put their patients together much less than each one's.
+    """Whether some view's chains mix each two groups much less than they keep each one together.
 
     Neighbours alone would cut any large, uniform cluster in two.
     """

@@ -73,18 +73,18 @@ def fill_bayes_factors(work: Any, view: int, factors: np.ndarray) -> None:
 
 
 @kernel
-def log_likelihood(work: Any, view: int, factors: np.ndarray, power: float) -> float:
+def log_likelihood(work: Any, view: int, factors: np.ndarray) -> float:
     """A view's log likelihood with the switches summed out, up to a constant: sum of log(1 + BF^weight)."""
     weight, copies = work.weight[features_of(work, view)], work.copies[features_of(work, view)]
     factors = factors[features_of(work, view)]
     total = 0.0
     for feature in range(len(factors)):
-        total += copies[feature] * softplus(power * weight[feature] * factors[feature])
+        total += copies[feature] * softplus(weight[feature] * factors[feature])
     return total
 
 
 @kernel
-def update_prior_mass(work: Any, view: int, power: float, rng: np.random.Generator) -> None:
+def update_prior_mass(work: Any, view: int, rng: np.random.Generator) -> None:
     """A random-walk step on log a. It leaves `work.evidence` out of date."""
     current = work.prior_mass[view]
     # Long steps bring a chain down from its start; short ones suit the narrow posterior.
@@ -94,8 +94,8 @@ def update_prior_mass(work: Any, view: int, power: float, rng: np.random.Generat
         return
     work.prior_mass[view] = proposed
     fill_bayes_factors(work, view, work.proposed_factor)
-    log_ratio = log_likelihood(work, view, work.proposed_factor, power)
-    log_ratio -= log_likelihood(work, view, work.log_bayes_factor, power)
+    log_ratio = log_likelihood(work, view, work.proposed_factor)
+    log_ratio -= log_likelihood(work, view, work.log_bayes_factor)
     if np.log(rng.random()) < log_ratio:
         copy_scaled(
             work.proposed_factor[features_of(work, view)], 1.0, work.log_bayes_factor[features_of(work, view)]
@@ -105,11 +105,11 @@ def update_prior_mass(work: Any, view: int, power: float, rng: np.random.Generat
 
 
 @kernel
-def update_switches(work: Any, power: float, rng: np.random.Generator) -> None:
+def update_switches(work: Any, rng: np.random.Generator) -> None:
     """Each copy of a feature keeps its own switch; one switch for all would be another model."""
     chances, weight, factors, copies = work.proposed_factor, work.weight, work.log_bayes_factor, work.copies
     for feature in range(len(chances)):
-        chances[feature] = logistic(power * weight[feature] * factors[feature])
+        chances[feature] = logistic(weight[feature] * factors[feature])
     for feature in range(len(chances)):
         n_on = 0
         for _ in range(copies[feature]):

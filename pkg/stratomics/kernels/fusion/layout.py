@@ -74,7 +74,7 @@ def _distinct(view: ViewCalls) -> tuple[np.ndarray, np.ndarray]:
 
 def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
     first, member_of = _distinct(view)
-    present = (view.codes >= 0).any(axis=1)
+    present = np.any(view.codes >= 0, axis=1)
     counts = level_counts(view.codes, view.frequencies.shape[1])[first]
     has_gaps = counts.sum(axis=1) < present.sum()
     n_seen = (counts > 0).sum(axis=1)

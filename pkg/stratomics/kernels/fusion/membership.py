@@ -105,7 +105,7 @@ def _add_memberships(
     n_views, n_labelled = arrays.labels.shape
     first, agree = len(layout.flags) - len(shares), np.sqrt(arrays.scalars[FUSION_PRIOR])
     recount(work)
-    reset_tables(work, 1.0, False)
+    reset_tables(work, False)
     for row in range(len(shares)):
         patient, member = first + row, row % BLOCK
         if member == 0:

@@ -21,13 +21,11 @@ from .workspace import BLOCK, columns_of, features_of, plane_of
 
 
 @kernel
-def reset_tables(work: Any, power: float, all_on: bool) -> None:
-    """Take up new switches and prior masses. `power` multiplies every feature's weight."""
+def reset_tables(work: Any, all_on: bool) -> None:
+    """Take up new switches and prior masses."""
     active, weight, copies, switched_on = work.active, work.weight, work.copies, work.switched_on
     for feature in range(len(active)):
-        active[feature] = (
-            power * weight[feature] * copies[feature] * (1.0 if all_on else switched_on[feature])
-        )
+        active[feature] = weight[feature] * copies[feature] * (1.0 if all_on else switched_on[feature])
     for view in range(len(work.labels)):
         mass = work.prior_mass[view]
         _invert(

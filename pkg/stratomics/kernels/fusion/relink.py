@@ -46,7 +46,7 @@ def _seat_link(seats: np.ndarray, view: int, partner: int, side: int, sign: int)
 def _propose_links(
     work: Any, view: int, pair: tuple[int, int], rng: np.random.Generator
 ) -> tuple[int, float]:
-    """Fill `proposed_seats` and `per_draw`; return the patients concerned and the links' part of the ratio."""
+    """Fill `proposed_seats` and `per_draw`; return their patients and the links' part of the ratio."""
     n_views, n_patients = work.labels.shape
     labels, fused, seats, plan = work.labels, work.fused, work.proposed_seats, work.per_draw
     fusion_prior = work.scalars[FUSION_PRIOR]

@@ -16,6 +16,7 @@ SNAPSHOT = ("labels", "fused", "beta", "scalars", "prior_mass", "switched_on")
 """The fields that make up the chain's position. Clusters are numbered from 0, and `beta` may end in zeros."""
 SUMS = ("fused", "p_selected", "log_bayes_factor")
 
+_START_CLUSTERS, _START_MASS = 10, 30.0
 _CELLS_PER_CALL = 100_000_000
 _PATIENT_COST = 500
 """What a patient costs beyond their cells, in cells."""
@@ -34,11 +35,6 @@ class FusionSampler:
     n_burn_in: int
     fusion_prior: float | None = None
     prior_mass: tuple[float, ...] | None = None
-    start_clusters: int = 10
-    start_mass: float = 30.0
-    start_power: float = 1.0
-    relinks: int = 10
-    split_merges: int = 2
 
     def sweeps_per_call(self, data: Layout) -> int:
         n_patients, n_columns = data.flags.shape
@@ -60,7 +56,7 @@ class FusionSampler:
         """Everyone fused, in random clusters, under a prior so heavy that only large groups stand out."""
         n_views, n_patients = data.present.shape
         n_features = len(data.weight)
-        _, labels = np.unique(rng.integers(self.start_clusters, size=n_patients), return_inverse=True)
+        _, labels = np.unique(rng.integers(_START_CLUSTERS, size=n_patients), return_inverse=True)
         weight = 1 / (labels.max() + 2)
         fusion_prior = 0.5 if self.fusion_prior is None else self.fusion_prior
         return {
@@ -68,7 +64,7 @@ class FusionSampler:
             "fused": np.full((n_views, n_patients), n_views > 1 and fusion_prior > 0),
             "beta": np.full(labels.max() + 1, weight),
             "scalars": np.array([0.5, 0.5, fusion_prior, weight]),
-            "prior_mass": np.array(self.prior_mass or [self.start_mass] * n_views),
+            "prior_mass": np.array(self.prior_mass or [_START_MASS] * n_views),
             "switched_on": np.ones(n_features),
             "trace": np.zeros((self.n_sweeps - self.n_burn_in, len(TRACED) + n_views)),
             "label_draws": np.zeros((len(self._label_sweeps(data)), n_views, n_patients), dtype=np.int16),
@@ -78,13 +74,11 @@ class FusionSampler:
         }
 
     def advance(self, data: Layout, state: State, rng: np.random.Generator, begin: int, end: int) -> State:
-        learned = (self.fusion_prior is None, self.prior_mass is None)
-        moves = Moves(True, self.relinks, self.split_merges, *learned)
+        moves = Moves(learn_fusion_prior=self.fusion_prior is None, learn_prior_mass=self.prior_mass is None)
         label_sweeps, snapshot_ends = self._label_sweeps(data), [at + 1 for at in self._snapshot_sweeps()]
         stops = {begin, end} | {stop for stop in (self.n_burn_in, *snapshot_ends) if begin < stop < end}
         for first, last in pairwise(sorted(stops)):
-            remaining = np.maximum(1 - np.arange(first, last) / max(0.7 * self.n_burn_in, 1e-9), 0)
-            moved, tallies = sweep(data, state, moves, self.start_power**remaining, rng)
+            moved, tallies = sweep(data, state, moves, last - first, rng)
             state = state | moved
             if first >= self.n_burn_in:
                 state["trace"][first - self.n_burn_in : last - self.n_burn_in] = tallies.trace
@@ -106,9 +100,9 @@ class FusionSampler:
 
 
 def sweep(
-    layout: Layout, state: State, moves: Moves, powers: np.ndarray, rng: np.random.Generator
+    layout: Layout, state: State, moves: Moves, n_sweeps: int, rng: np.random.Generator
 ) -> tuple[State, Tallies]:
-    """Run one sweep for each power. The state given is not changed.
+    """The state after some sweeps, and their record. The state given is not changed.
 
     If the clusters outgrow their slots, the same sweeps are run again from the same random numbers with
     twice the room, so the room never affects the result.
@@ -121,10 +115,10 @@ def sweep(
             fused=np.zeros((comb(n_views, 2), n_patients), dtype=np.int32),
             p_selected=np.zeros(len(layout.weight)),
             log_bayes_factor=np.zeros(len(layout.weight)),
-            trace=np.zeros((len(powers), len(TRACED) + n_views)),
-            labels=np.zeros((len(powers), n_views, n_patients), dtype=np.int16),
+            trace=np.zeros((n_sweeps, len(TRACED) + n_views)),
+            labels=np.zeros((n_sweeps, n_views, n_patients), dtype=np.int16),
         )
-        if run_sweeps(layout, arrays, moves, powers, tallies, rng):
+        if run_sweeps(layout, arrays, moves, tallies, rng):
             return _snapshot_of(arrays), tallies
         rng.bit_generator.state, n_slots = random_state, 2 * n_slots
 

@@ -108,7 +108,7 @@ def _clear(work: Any, slot: int) -> None:
 
 
 @kernel
-def _log_split_ratio(work: Any, whole: int, parts: tuple[int, int], sign: float, power: float) -> float:
+def _log_split_ratio(work: Any, whole: int, parts: tuple[int, int], sign: float) -> float:
     """log p(parts) / p(whole), with the Jacobian of the weights. `sign` is 1 if the chain holds the whole."""
     factors = work.proposed_factor
     copy_scaled(work.log_bayes_factor, 1.0, factors)
@@ -118,9 +118,7 @@ def _log_split_ratio(work: Any, whole: int, parts: tuple[int, int], sign: float,
         add_scaled(work.evidence[part], sign, factors)
         log_ratio += log_seating(work, work.beta[part], work.seats, part)
     for view in range(len(work.labels)):
-        gain = log_likelihood(work, view, factors, power) - log_likelihood(
-            work, view, work.log_bayes_factor, power
-        )
+        gain = log_likelihood(work, view, factors) - log_likelihood(work, view, work.log_bayes_factor)
         log_ratio += sign * gain
     return log_ratio
 
@@ -148,7 +146,7 @@ def _pool(work: Any, parts: tuple[int, int], whole: int) -> None:
 
 
 @kernel
-def split_or_merge(work: Any, power: float, rng: np.random.Generator) -> None:
+def split_or_merge(work: Any, rng: np.random.Generator) -> None:
     """One try. It needs the evidence up to date and tables with every feature on, and keeps them so."""
     one, two = _random_draw(work, rng), _random_draw(work, rng)
     if one[0] == two[0] and one[1] == two[1]:
@@ -166,7 +164,7 @@ def split_or_merge(work: Any, power: float, rng: np.random.Generator) -> None:
                 work.seats[context, spare[side]] = work.proposed_seats[context, side]
             for view in range(len(work.labels)):
                 fill_evidence(work, view, spare[side])
-        if threshold < _log_split_ratio(work, whole, spare, 1.0, power) - log_proposal:
+        if threshold < _log_split_ratio(work, whole, spare, 1.0) - log_proposal:
             _relabel(work, n_listed, spare)
             for part in spare:
                 open_cluster(work, work.beta[part])
@@ -177,7 +175,7 @@ def split_or_merge(work: Any, power: float, rng: np.random.Generator) -> None:
         parts, whole = (one[2], two[2]), spare[0]
         _pool(work, parts, whole)
         # The reverse proposal's probability is at most 1, so most merges fail without it being computed.
-        floor = threshold + _log_split_ratio(work, whole, parts, -1.0, power)
+        floor = threshold + _log_split_ratio(work, whole, parts, -1.0)
         if floor < 0:
             _clear(work, whole)
             n_listed = _list_draws(work, one, two, rng)

@@ -61,7 +61,7 @@ def _record(work: Any, tallies: Tallies, sweep: int) -> None:
 
     trace = tallies.trace[sweep]
     for view in range(n_views):
-        trace[0] += log_likelihood(work, view, factors, 1.0)
+        trace[0] += log_likelihood(work, view, factors)
         trace[len(TRACED) + view] = work.prior_mass[view]
     trace[1], trace[2] = work.n_clusters, work.n_draws[n_views] / n_patients
     trace[3], trace[4], trace[5] = work.scalars[FUSION_PRIOR], work.scalars[ALPHA], work.scalars[GAMMA]
@@ -69,20 +69,14 @@ def _record(work: Any, tallies: Tallies, sweep: int) -> None:
 
 @entry
 def run_sweeps(
-    layout: Layout,
-    arrays: Arrays,
-    moves: Moves,
-    powers: np.ndarray,
-    tallies: Tallies,
-    rng: np.random.Generator,
+    layout: Layout, arrays: Arrays, moves: Moves, tallies: Tallies, rng: np.random.Generator
 ) -> bool:
-    """One sweep for each power of the likelihood. False if the slots ran out, and then nothing is valid."""
+    """A sweep for each row of the trace. False if the slots ran out, and then nothing is valid."""
     work = as_record((layout, arrays))
     n_views = len(arrays.labels)
     recount(work)
-    for sweep in range(len(powers)):
-        power = powers[sweep]
-        reset_tables(work, power, False)
+    for sweep in range(len(tallies.trace)):
+        reset_tables(work, False)
         if moves.gibbs and not update_patients(work, rng):
             return False
         update_weights(work, rng)
@@ -97,14 +91,14 @@ def run_sweeps(
         # From here the switches are summed out, until they are drawn again.
         for view in range(n_views):
             fill_bayes_factors(work, view, arrays.log_bayes_factor)
-        reset_tables(work, power, True)
+        reset_tables(work, True)
         for _ in range(moves.split_merges):
             if not has_room(work):
                 return False
-            split_or_merge(work, power, rng)
+            split_or_merge(work, rng)
         if moves.learn_prior_mass:
             for view in range(n_views):
-                update_prior_mass(work, view, power, rng)
-        update_switches(work, power, rng)
+                update_prior_mass(work, view, rng)
+        update_switches(work, rng)
         _record(work, tallies, sweep)
     return True

@@ -2,7 +2,7 @@
 
 A *draw* is what gets a cluster: a patient's set of fused views, or one of their other views. Draws of view
 v sit in *context* v, and fused sets in the last, shared context. Clusters live in *slots*; a slot that is
-not in use has no draws and zero counts. Kernels take `work`: the fields of `Layout` and `Arrays` as one record.
+not in use has no draws and zero counts. Kernels take `work`: `Layout` and `Arrays` as one record.
 """
 
 from collections.abc import Mapping
