@@ -101,6 +101,7 @@ def test_cis_selection_marks_the_same_genes_in_both_views(shell, tmp_path):
     assert len(used["cn"]) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick_report")
 @pytest.mark.parametrize(
     "model", ["psdf", "mixed-factor", "product-multinomial", "simplex-factor", "two-stage"]
@@ -241,6 +242,7 @@ def test_a_second_run_into_one_folder_is_refused_and_disturbs_nothing(shell, tmp
 
 
 @pytest.mark.usefixtures("quick_report")
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_leaves_earlier_results_whole(shell, earlier, stop):
     folder, before = earlier
@@ -289,6 +291,7 @@ def test_help_and_a_refusal_load_nothing_heavy(earlier, arguments):
 
 
 @pytest.mark.usefixtures("quick_report")
+@pytest.mark.slow
 def test_a_real_study_runs_to_subtypes_on_copy_number_and_mutations(shell, subtypes, test_data, tmp_path):
     assert (
         shell("run", test_data / "formats" / "cbioportal_nsclc_pd1_msk_2018", "--out", tmp_path).status == 0

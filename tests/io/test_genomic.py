@@ -52,6 +52,18 @@ def test_builds_are_never_mixed(last, builds, cause):
         stx.io.read_seg(SEGMENTS.assign(**{"loc.end": [100, 200, last]}), genes=GENES, **builds)
 
 
+def test_segments_as_a_spreadsheet_leaves_them(tmp_path):
+    text = SEGMENTS.astype({"chrom": float}).to_csv(index=False) + "Total,3,103,500,-0.5\n"
+    (tmp_path / "cn.csv").write_text(text)
+    assert stx.io.read_seg(tmp_path / "cn.csv").to_df().equals(stx.io.read_seg(SEGMENTS).to_df())
+
+
+def test_counts_of_probes_are_not_taken_for_values():
+    segments = pd.concat([SEGMENTS] * 2, ignore_index=True).rename(columns={"seg.mean": "num.mark"})
+    with pytest.raises(stx.InputError, match="not a SEG file"):
+        stx.io.read_cohort({"cn": segments})
+
+
 def test_absolute_copy_numbers_are_not_taken_for_ratios():
     assert stx.io.read_seg(SEGMENTS.assign(**{"seg.mean": [2, 3, 2]})).uns["kind"] == "absolute"
 
@@ -74,6 +86,9 @@ def test_zero_means_sequenced_and_on_the_panel(tmp_path):
     view = stx.io.read_maf(tmp_path / "calls.maf", sequenced=["a1", "c1"], panels={"c1": ["TP53"]})
     assert (list(view.obs_names), list(view.var_names)) == (["a1", "b1", "c1"], ["MYC", "TP53"])
     np.testing.assert_array_equal(view.X, [[1, 1], [0, 0], [np.nan, 0]])
+    (tmp_path / "ids.txt").touch()
+    with pytest.raises(stx.InputError, match=r"ids\.txt is empty"):
+        stx.io.read_maf(tmp_path / "calls.maf", sequenced=tmp_path / "ids.txt")
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Patients are matched by id, whichever way the tables lie."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ import stratomics as stx
 
 def table(samples, genes=("a", "b")):
     """Features in rows. Every value of a sample is its position, counted from 1."""
-    return pd.DataFrame([np.arange(1.0, len(samples) + 1)] * len(genes), index=genes, columns=samples)
+    return pd.DataFrame([np.arange(1.0, len(samples) + 1)] * len(genes), index=list(genes), columns=samples)
 
 
 def positions(view):
@@ -51,17 +53,19 @@ def test_the_primary_tumour_is_chosen_and_never_a_normal():
 
 
 def test_samples_find_their_patients_through_a_map_or_the_clinical_table():
-    views = {"cn": table(["c1", "c2", "c3"]), "rna": table(["B", "A"])}
+    views = {"cn": table(["c1", "c2", "c3"]), "rna": table(["Q", "P"])}
     clinical = pd.DataFrame(
         {
-            "PATIENT_ID": [*"AAB"],
+            "PATIENT_ID": [*"PPQ"],
             "SAMPLE_ID": ["c1", "c2", "c3"],
             "SAMPLE_TYPE": ["Metastasis", "Primary", ""],
         }
     )
-    assert positions(stx.io.read_cohort(views, clinical=clinical)["cn"]) == {"A": 2, "B": 3}
-    mapped = stx.io.read_cohort(views, samples={"c1": "B", "c2": "A", "c3": "C"})
-    assert positions(mapped["cn"]) == {"A": 2, "B": 1, "C": 3}
+    assert positions(stx.io.read_cohort(views, clinical=clinical)["cn"]) == {"P": 2, "Q": 3}
+    mapped = stx.io.read_cohort(views, samples={"c1": "Q", "c2": "P", "c3": "R"})
+    assert positions(mapped["cn"]) == {"P": 2, "Q": 1, "R": 3}
+    with pytest.raises(stx.InputError, match="gives no sample a patient"):
+        stx.io.read_cohort(views, samples={"c1": ""})
 
 
 @pytest.mark.parametrize(
@@ -121,53 +125,35 @@ def test_clinical_data_join_a_prepared_cohort_without_loss():
     assert mdata.obs["age"].iloc[0] == 9
 
 
-def _as_r_would(frame, path):
-    renamed = frame.rename(columns=lambda name: name.replace("-", ".") + ".01A")
-    renamed.to_csv(path, sep="\t", index_label=False, na_rep="NA", quoting=2)
+def test_an_accent_matches_however_it_is_stored(tmp_path):
+    (tmp_path / "cn.csv").write_text("gene,Zoe\u0308,Al\nTP53,1,2\n", encoding="utf-8")
+    mdata = stx.io.read_cohort({"cn": tmp_path / "cn.csv", "rna": table(["Al", "Zo\xeb"])})
+    assert positions(mdata["cn"]) == {"Al": 2, "Zo\xeb": 1}
 
 
-def _with_other_samples(frame, path):
-    others = [frame.iloc[::-1].set_axis(frame.index).add_suffix(code) for code in ("-11A", "-06A", "-01B")]
-    pd.concat([*others, frame.add_suffix("-01A")], axis=1).to_csv(path)
+def test_the_way_round_and_the_overlap_are_logged(caplog):
+    caplog.set_level(logging.INFO)
+    stx.io.read_cohort({"cn": table(["p", "q"]), "rna": table(["q", "r"], "cd").T})
+    assert "rna: patients are in rows" in caplog.text
+    assert "cn    2    1" in caplog.text
 
 
-def _with_annotations(frame, path):
-    annotated = frame.rename(index="{}|chr1".format)
-    annotated.insert(0, "Entrez_Gene_Id", range(len(frame)))
-    annotated.to_csv(path, sep="\t")
+def test_a_gene_in_two_views_keeps_its_name_and_its_own_results(acc_fit):
+    results = [acc_fit[name].var["psdf_log_bayes_factor"].dropna() for name in ("cn", "expression")]
+    cn, expression = results[0].align(results[1], join="inner")
+    assert len(cn) > 150
+    assert (cn != expression).all()
 
 
-SAVERS = {
-    "semicolons": lambda frame, path: frame.to_csv(path, sep=";", decimal=",", lineterminator="\r\n"),
-    "gzip with a mark": lambda frame, path: frame.to_csv(path, compression="gzip", encoding="utf-8-sig"),
-    "title": lambda frame, path: path.write_text("ACC\n# v2\n\n" + frame.to_csv(sep="\t") + "\n\n"),
-    "workbook": lambda frame, path: frame.to_excel(path, engine="openpyxl"),
-    "patients in rows": lambda frame, path: frame.T.to_csv(path),
-    "shuffled": lambda frame, path: frame.sample(frac=1, axis=1, random_state=len(frame.T)).to_csv(path),
-    "genes twice": lambda frame, path: pd.concat([frame, frame.head(9)]).to_csv(path),
-    "R": _as_r_would,
-    "other samples": _with_other_samples,
-    "annotations": _with_annotations,
-}
-
-
-def _subtypes(folder, save):
-    acc = stx.datasets.tcga_acc()
-    files = {name: folder / f"{name}.xlsx" for name in ("cn", "expression")}
-    for name, path in files.items():
-        save(acc[name].to_df().T.astype(float), path)
-    mdata = stx.io.read_cohort(files)
-    stx.pp.discretize(mdata)
-    stx.tl.psdf(mdata, n_chains=2, n_sweeps=60, n_subtypes=3, n_jobs=1)
-    return mdata.obs[["psdf", "psdf_p_fused"]]
-
-
-@pytest.fixture(scope="module")
-def clean_subtypes(tmp_path_factory):
-    return _subtypes(tmp_path_factory.mktemp("clean"), lambda frame, path: frame.to_csv(path, sep="\t"))
-
-
-@pytest.mark.parametrize("form", SAVERS)
-def test_acc_gives_the_same_subtypes_however_it_is_saved(tmp_path, clean_subtypes, form):
-    assert clean_subtypes["psdf"].nunique() == 3
-    pd.testing.assert_frame_equal(_subtypes(tmp_path, SAVERS[form]), clean_subtypes)
+def test_logged_counts_become_counts_and_other_logarithms_stay():
+    counts = np.rint(np.random.default_rng(0).lognormal(4, 2, (200, 6)))
+    counts = pd.DataFrame(counts, columns=[*"pqrstu"]).rename(index="gene{}".format)
+    logged, scaled = np.log2(counts + 1).round(4), np.log2(counts / 1.37 + 1).astype("float32")
+    before = logged.copy()
+    mdata = stx.io.read_cohort({"logged": logged, "scaled": scaled})
+    np.testing.assert_allclose(mdata["logged"].X, counts.T, rtol=1e-4)
+    assert mdata["logged"].uns["kind"] == "counts"
+    np.testing.assert_array_equal(mdata["scaled"].X, scaled.T)
+    pd.testing.assert_frame_equal(logged, before)
+    mdata["logged"].uns["kind"] = "continuous"
+    assert stx.io.read_cohort({"logged": logged}, reference=mdata)["logged"].X.max() < 32

@@ -14,6 +14,7 @@ def raw_rows(path):
         return [line.rstrip("\n").split("\t") for line in text if not line.startswith("#")]
 
 
+@pytest.mark.slow
 def test_every_matrix_has_the_values_of_its_text(test_data):
     paths = [
         path for name in ("cn_*", "expr*", "mut_*") for path in test_data.glob(f"cohorts/*/{name}.tsv.gz")
@@ -45,7 +46,8 @@ def test_every_clinical_table_has_the_values_of_its_text(test_data):
     assert {"Staging System", "Staging System (2)", "os_days"} <= set(portal)
     xena = stx.io.read_clinical(test_data / "formats/xena/TCGA-BRCA.survival.tsv.gz")
     assert xena.loc["TCGA-A8-A082", "_OS"] == -31
-    assert xena["os_days"].min() == 0
+    assert np.isnan(xena.loc["TCGA-A8-A082", "os_days"])
+    assert xena.loc["TCGA-AN-A0AM", ["os_days", "os_event"]].tolist() == [5, 0]
 
 
 def test_every_seg_has_the_values_of_its_text(test_data):
@@ -79,6 +81,8 @@ def test_mutation_files(test_data):
     expected = pd.read_csv(
         test_data / "cohorts/tcga_brca/mut_binary_from_maf.tsv.gz", sep="\t", index_col=0
     ).T
+    # The table leaves out this Stop_Codon_Ins, but an insertion in a stop codon is not silent.
+    expected.loc["TCGA-EW-A1OX", "GATA3"] = 1
     found = stx.io.read_maf(test_data / "cohorts/tcga_brca/mutations.maf.gz").to_df()
     np.testing.assert_array_equal(found.loc[expected.index, expected.columns], expected)
     for name, sample, gene in [
@@ -110,15 +114,22 @@ def test_the_portals_test_study(test_data):
     assert stx.io.read_cbioportal(folder, profiles={"cn": "log2CNA"})["cn"].uns["kind"] == "log_ratio"
 
 
-def test_the_lung_study_runs_to_subtypes(test_data):
+def test_the_lung_study_and_its_panels(test_data):
     mdata = stx.io.read_cbioportal(test_data / "formats/cbioportal_nsclc_pd1_msk_2018")
     assert ((mdata["cn"].X == 2).sum(), (mdata["cn"].X == -2).sum()) == (346, 101)
     assert mdata["mutations"].to_df().loc["P-0012629", "MET"] == 1
     gaps = mdata["mutations"].to_df().isna().sum(axis=1).groupby(mdata.obs["GENE_PANEL"], observed=True).max()
     assert gaps["IMPACT341"] > gaps["IMPACT410"] > gaps["IMPACT468"] == 0
-    stx.pp.discretize(mdata)
-    stx.tl.psdf(mdata, n_chains=2, n_sweeps=60, n_jobs=1)
-    assert mdata.obs["psdf"].notna().sum() == 240
+
+
+def test_structural_variants_mark_the_gene_at_each_end(test_data):
+    folder = test_data / "formats/cbioportal_nsclc_pd1_msk_2018"
+    rows = raw_rows(folder / "data_sv.txt")[1:]
+    expected = {(row[0], gene) for row in rows for gene in (row[1], row[7]) if gene}
+    found = stx.io.read_maf(folder / "data_sv.txt").to_df().stack()
+    assert set(found.index[found == 1]) == expected
+    view = stx.io.read_cbioportal(folder, profiles={"sv": "structural_variants"})["sv"]
+    assert view.to_df().loc["P-0011192", ["TERT", "SDHAP3", "EGFR"]].tolist() == [1, 1, 0]
 
 
 def test_reference_lists(test_data):

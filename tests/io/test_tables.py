@@ -35,6 +35,7 @@ FORMS = {
     "row numbers": ",gene,P1,P2,P3\n1,TP53,0.5,-1.25,\n2,MYC,2,0,3.5\n3,EGFR,1.5,7,-0.75\n",
     "trailing tabs": CLEAN.replace("\n", "\t\n"),
     "empty margin": "".join("\t\t" + line for line in CLEAN.splitlines(keepends=True)),
+    "names last": "P1,P2,P3,gene\n0.5,-1.25,NA,TP53\n2,0,3.5,MYC\n1.5,7,-0.75,EGFR\n",
     "total": CLEAN + "Total\t4\t5.75\t2.75\n",
     **{word: CLEAN.replace("NA", word) for word in ["NaN", "null", "", "[Not Available]", "[Not Evaluated]"]},
 }
@@ -82,6 +83,11 @@ def test_ids_stay_text(saved):
     view = stx.io.read_matrix(saved('gene,NA,007,"a,""b"\nNA,1,2,3\n007,4,5,6\n'))
     assert list(view.obs_names) == ["NA", "007", 'a,"b']
     assert list(view.var_names) == ["NA", "007"]
+
+
+def test_numbers_can_be_ids(saved):
+    view = stx.io.read_matrix(saved("ID_REF,GSM1,GSM2,Gene Symbol\n7892501,1.5,2,A\n7892502,3,4,B\n"))
+    assert view.to_df().to_dict("list") == {"7892501": [1.5, 2], "7892502": [3, 4]}
 
 
 def test_annotations_never_become_patients(saved):
@@ -142,6 +148,9 @@ def test_what_pandas_writes_reads_back(tmp_path, rows, marks):
         (CLEAN + "KRAS\t1\t2\t3\t4\n", "line 5 .* has 5 fields"),
         (CLEAN.replace("3.5", "high"), "row 'MYC', column 'P3': 'high' is not a number"),
         ("gene\tP1\tP2\nA\t1,234\t5\n", "'1,234' is not a number; write numbers with a decimal point"),
+        ("gene;P1;P2;P3\n" + "A;5.142;322;4.024\n" * 5, "'5.142' may be in the thousands"),
+        ("P1,P2\n5,7\n6,8\n", "no names for its rows"),
+        ("left,right\n-0.5,7\n6,8\n", "no names for its rows"),
         ("arm,P1,P2\n1p,Gain,none\n", "'none' may mean"),
         (CLEAN.replace("P2", "P1"), "'P1' twice"),
         (CLEAN.split("\n", 1)[1], "no header"),
@@ -193,7 +202,8 @@ def test_a_pipe_is_refused_at_once(tmp_path):
         "gene_a\tgene_b\nTP53\tMDM2\nMDM2\tTP53\nEGFR\tGRB2\nMYC\tMYC\n",
         "TP53 MDM2 0.9\nEGFR GRB2 0.7\n",
         "TP53\tpp\tMDM2\nGRB2\tpp\tEGFR\n",
-        "TP53\t01859\tNP_1\tMDM2\t01272\tNP_2\tin vivo\t1,2\nEGFR\t00579\tNP_3\tGRB2\t00150\tNP_4\tin vitro\t3\n",
+        "TP53\t01859\tNP_1\tMDM2\t01272\tNP_2\tin vivo\t1,2\n"
+        "EGFR\t00579\tNP_3\tGRB2\t00150\tNP_4\tin vitro\t3\n",
         "#BioGRID Interaction ID\tOfficial Symbol Interactor A\tOfficial Symbol Interactor B\n"
         "1\tTP53\tMDM2\n2\tEGFR\tGRB2\n3\t-\tMYC\n",
     ],

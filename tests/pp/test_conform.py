@@ -140,6 +140,7 @@ def test_what_cannot_be_conformed_is_named(cohort, tumours, reference):
         stx.pp.conform(reference, cohort(expression=table.add_prefix("ENS")))
 
 
+@pytest.mark.slow
 def test_each_real_subtype_passes_alone_and_logged_values_do_not(cohort, lgg):
     cn, expression, clinical = lgg
     reference = stx.pp.discretize(cohort(cn=cn[::2], expression=expression[::2]), copy=True)

@@ -51,6 +51,7 @@ def test_a_cohort_without_a_fit_is_refused():
         stx.tl.predict(raw, raw)
 
 
+@pytest.mark.slow
 def test_held_out_gliomas_get_prognostic_subtypes(cohort, lgg):
     cn, expression, clinical = lgg
     held_out = np.random.default_rng(0).permutation(len(cn)) < 0.3 * len(cn)

@@ -37,6 +37,7 @@ _DEFAULTS = {
     "expression": ("MRNA_EXPRESSION", ["CONTINUOUS", "Z-SCORE"]),
     "mutations": ("MUTATION_EXTENDED", ["MAF"]),
 }
+_CASE_LISTS = {"MAF": "_sequenced", "SV": "_sv"}
 _KINDS = {"DISCRETE": "calls", "DISCRETE_LONG": "calls", "LOG2-VALUE": "log_ratio", "Z-SCORE": "continuous"}
 
 
@@ -203,10 +204,11 @@ def _read_profile(
         stated = None if build is None else build_name(f"The genome of {study.label}", build)
         return seg_view(study.table(meta), positions, build=stated, features_build=genes_build)
     panel_of = study.panel_of_samples(meta)
-    if meta.get("datatype") == "MAF":
+    if meta.get("datatype") in _CASE_LISTS:
+        listed = study.cases(_CASE_LISTS[meta["datatype"]])
         view = maf_view(
             study.table(meta),
-            sequenced=study.cases("_sequenced") if settings.sequenced is None else settings.sequenced,
+            sequenced=listed if settings.sequenced is None else settings.sequenced,
             genes=[] if reference is None else reference.var_names,
             keep_filtered=True,
             is_dense=bool(panel_of),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def is_number_like(cell: str) -> bool:
 def id_text(cell: object) -> str:
     """An id as text. R and spreadsheets hold the id 2079 as the number 2079.0."""
     if isinstance(cell, str):
-        return cell.strip()
+        return normalize("NFC", cell.strip())
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None or cell is pd.NA or cell != cell else str(cell)

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
@@ -16,7 +17,7 @@ from .._store import fit_keys
 from ._cells import id_text
 from ._clinical import ClinicalTable, open_clinical
 from ._container import separate_views
-from ._features import view_of_grid
+from ._features import are_logged_counts, view_of_grid
 from ._files import FilePath, as_path, sort_of
 from ._genome import read_genes
 from ._ids import Sample, SampleMap
@@ -58,6 +59,8 @@ def _sample_map(samples: Any) -> SampleMap | None:
     for name, owner in pairs:
         if owner and patients.setdefault(name, Sample(owner)).patient != owner:
             raise InputError(f"samples gives {name!r} to both {patients[name].patient!r} and {owner!r}.")
+    if pairs and not patients:
+        raise InputError("samples gives no sample a patient.")
     return SampleMap(patients, is_stated=True)
 
 
@@ -94,6 +97,16 @@ def _own_clinical(views: Mapping[str, AnnData]) -> list[ClinicalTable]:
     return [open_clinical(obs) for obs in described if len(obs.columns)]
 
 
+def _restore_counts(grid: Grid, name: str, account: Account) -> None:
+    """Xena's GDC hub gives counts as logarithms. Left so, their calls would follow library size."""
+    if grid.kind is None and are_logged_counts(grid.values):
+        account.note(f"{name}: the values are log2(count + 1), and are turned back into counts.")
+        np.exp2(grid.values, out=grid.values)
+        np.rint(grid.values, out=grid.values)
+        grid.values -= 1
+        grid.kind = "counts"
+
+
 def assemble(
     sources: Mapping[str, Any],
     clinical: Sequence[ClinicalTable],
@@ -126,6 +139,8 @@ def assemble(
         orientations = orient(grids, set().union(*map(patient_keys, known)), stated, features)
         for name, (in_rows, reason) in orientations.items():
             account.note(f"{name}: patients are in {AXES[not in_rows]} ({reason}).")
+            if name not in fitted or fitted[name].uns.get("kind") == "counts":
+                _restore_counts(grids[name], name, account)
             views[name] = view_of_grid(grids.pop(name), patients_in_rows=in_rows)
     _place_genes(views.values(), settings)
     options = {"samples": samples, "event_values": event_values, "is_for_prediction": reference is not None}
@@ -149,7 +164,7 @@ def read_cohort(
 
     Ids are matched by pattern, never by position: ``TCGA.A1.A0SB.01A`` is ``TCGA-A1-A0SB``, and ``X2079`` is
     ``2079``. Of a patient's samples the primary tumour is used, and never a normal. A patient who lacks a
-    view is kept.
+    view is kept. A table of log2(count + 1) is turned back into counts, so that libraries can be sized.
 
     Parameters
     ----------
@@ -210,9 +225,9 @@ def read_cohort(
         raise InputError(f"{label} is not a whole cohort; name each view, as in {{'cn': 'cn.tsv'}}.")
     is_discretised = any("levels" in view.uns for view in cohort.mod.values())
     if "matching" in cohort.uns or is_discretised or fit_keys(cohort):
-        if cohort is views and (tables or genes is not None):
+        if isinstance(views, MuData) and (tables or genes is not None):
             with separate_views():
-                cohort = cohort.copy()
+                cohort = views.copy()
             cohort.obs = views.obs.copy()
         _place_genes(cohort.mod.values(), settings)
         if tables:

@@ -34,6 +34,14 @@ def are_calls(values: np.ndarray) -> bool:
     return not any((np.abs(block) > 2).any() or _has_fractions(block) for block in blocks)
 
 
+def are_logged_counts(values: np.ndarray) -> bool:
+    """Whether the values are log2(count + 1). Only low counts show it, once the logarithms are rounded."""
+    some = values[:: 1 + len(values) // 200, :: 1 + values.shape[1] // 1000]
+    low = np.exp2(some[(some > 0) & (some < 6)])
+    is_whole = len(np.unique(low)) >= 20 and bool((np.abs(low - np.rint(low)) < 0.03).all())
+    return is_whole and np.nanmin(values) >= 0 and 6 < np.nanmax(values) < 32
+
+
 def _column(var: pd.DataFrame, names: tuple[str, ...]) -> str | None:
     named = {squash(name): name for name in var.columns}
     return next((named[name] for name in names if name in named), None)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError
-from .._log import log
+from .._log import examples, log
 from ._cells import id_text, squash
 from ._tables import FileTable, open_table
 
@@ -37,7 +37,7 @@ _HG18_LENGTHS = (
 def chromosome_names(values: Iterable[object]) -> np.ndarray:
     """Names without "chr", with X and Y for 23 and 24; empty where unknown."""
     codes, names = pd.factorize(np.array(list(values), dtype=object))
-    plain = [re.sub(r"^CHR_?|^NA$", "", id_text(name).upper()).lstrip("0") for name in names]
+    plain = [re.sub(r"^CHR_?|^NA$|\.0+$", "", id_text(name).upper()).lstrip("0") for name in names]
     return np.array([*(_NUMBERED.get(name, name) for name in plain), ""], dtype=object)[codes]
 
 
@@ -103,12 +103,18 @@ def read_genes(source: Any, build: str | None) -> tuple[pd.DataFrame, str | None
         raise InputError(f"{table.label} must have columns for the gene, 'chromosome', 'start' and 'end'.")
     name = table.find(*SYMBOL_COLUMNS, "name")
     text = {"gene": others[0] if name is None else name, "chromosome": chromosome}
-    genes = table.read(text, {"start": start, "end": end}).dropna()
+    listed = table.read(text, {"start": start, "end": end})
+    genes = listed.dropna().copy()
     genes["chromosome"] = chromosome_names(genes["chromosome"])
     genes["start"] += is_bed
     genes = genes[genes["chromosome"].isin(CHROMOSOMES) & (genes["gene"] != "")]
     if genes.empty:
         raise InputError(f"{table.label} places no gene on chromosomes 1 to 22, X or Y.")
+    if len(genes) < len(listed):
+        unplaced = listed["gene"].drop(genes.index)
+        log.info(
+            f"{table.label}: {len(unplaced):,} rows without a position are left out ({examples(unplaced)})."
+        )
     # Of several places for one name the longest is kept; genes on both X and Y stay on X.
     ranked = genes.assign(length=genes["start"] - genes["end"], on_y=genes["chromosome"] == "Y")
     kept = ranked.sort_values(["on_y", "length", "chromosome", "start"]).drop_duplicates("gene").index

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ._cells import fold
+from ._cells import fold, id_text
 from ._levels import natural_key
 
 # A patient's samples are preferred in this order.
@@ -46,7 +46,8 @@ def from_barcode(name: str) -> Sample | None:
 
 def loose(name: str) -> str:
     """What is left of an id whatever R's make.names or a change of case did to it."""
-    key = name.casefold() if name.isalnum() else _PUNCTUATION.sub(".", name.casefold())
+    key = name.casefold() if name.isascii() else id_text(name).casefold()
+    key = key if key.isalnum() else _PUNCTUATION.sub(".", key)
     return key[1:] if key[:1] == "x" and (key[1:2].isdigit() or key[1:2] == ".") else key
 
 

@@ -20,11 +20,12 @@ from ._tables import Table, open_table
 _MAX_DENSE_CELLS = 50_000_000
 _SAMPLE_COLUMNS = ("tumorsamplebarcode", "sampleid", "sample", "patientid", "patient")
 _EFFECT_COLUMNS = ("variantclassification", "effect", "consequence", "mutationtype")
+_PARTNER_COLUMNS = ("site1hugosymbol", "site2hugosymbol")
 # MAF classes, Sequence Ontology terms and ANNOVAR's words, without case or punctuation.
 _NON_SILENT = re.compile(
     "missense|nonsense(?!mediated)|nonstop|frameshift|inframe|splicesite|spliceacceptor|splicedonor(?!5th|region)"
     "|translationstartsite|startlost|startloss|stopgain|stoplost|stoploss|nonsynonymous|proteinaltering"
-    "|transcriptablation|startcodon|stopcodon|^splicing$"
+    "|transcriptablation|startcodon|stopcodon|^splicing$|^rearranged$"
 )
 _SILENT = re.compile(
     "silent|synonymous|utr|flank|intron|igr|intergenic|rna|splice|stream|noncoding|retained|targetedregion"
@@ -40,7 +41,8 @@ def _columns(table: Table) -> dict[str, int | None]:
 
 
 def is_maf(table: Table) -> bool:
-    return None not in _columns(table).values() or table.find("tumorsamplebarcode") is not None
+    has_own_column = table.find("tumorsamplebarcode", *_PARTNER_COLUMNS) is not None
+    return has_own_column or None not in _columns(table).values()
 
 
 def read_ids(source: Any) -> list[str]:
@@ -57,7 +59,10 @@ def read_ids(source: Any) -> list[str]:
     if listed := re.search(r"^case_list_ids:(.*)", text, re.MULTILINE):
         return listed[1].split()
     names = [line.strip().strip('"') for line in text.splitlines() if not line.startswith("#")]
-    return [name for name in names if name and squash(name) not in {*_SAMPLE_COLUMNS, "x", "id"}]
+    names = [name for name in names if name and squash(name) not in {*_SAMPLE_COLUMNS, "x", "id"}]
+    if not names:
+        raise InputError(f"{source} is empty, or lists no ids.")
+    return names
 
 
 def _counts(calls: pd.DataFrame, label: str, *, keep_filtered: bool) -> np.ndarray:
@@ -126,6 +131,24 @@ def mask_off_panel(view: AnnData, panels: Mapping[str, Collection[str]]) -> None
             view.X[row, off_panel[id(genes)] & (view.X[row] == 0)] = np.nan
 
 
+def _read_calls(table: Table) -> pd.DataFrame:
+    """A row for each call. A structural variant is a call in the gene at each of its ends."""
+    columns = _columns(table)
+    partners = [at for at in map(table.find, _PARTNER_COLUMNS) if at is not None]
+    if partners and (sample := columns["sample"]) is not None:
+        sites = [table.read({"gene": at, "sample": sample}) for at in partners]
+        return pd.concat(sites).replace({"gene": {"NA": ""}}).assign(effect="rearranged")
+    if None in columns.values():
+        raise InputError(
+            f"{table.label} is not a MAF, with Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification: "
+            f"it starts with {examples(table.header, 4)}."
+        )
+    columns |= {"chromosome": table.find(*CHROMOSOME_COLUMNS), "filter": table.find("filter")}
+    columns |= {"status": table.find("mutationstatus")}
+    calls = table.read({name: at for name, at in columns.items() if at is not None})
+    return calls[calls["gene"] != table.header[columns["gene"] or 0]]
+
+
 def maf_view(
     table: Table,
     *,
@@ -135,16 +158,7 @@ def maf_view(
     is_dense: bool = False,
 ) -> AnnData:
     """Mutations by sample and gene. `genes` are added with zeros where the file has no mutation in them."""
-    columns = _columns(table)
-    if None in columns.values():
-        raise InputError(
-            f"{table.label} is not a MAF, with Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification: "
-            f"it starts with {examples(table.header, 4)}."
-        )
-    columns |= {"chromosome": table.find(*CHROMOSOME_COLUMNS), "filter": table.find("filter")}
-    columns |= {"status": table.find("mutationstatus")}
-    calls = table.read({name: at for name, at in columns.items() if at is not None})
-    calls = calls[calls["gene"] != table.header[columns["gene"] or 0]]
+    calls = _read_calls(table)
     if (calls["sample"] == "").any():
         raise InputError(
             f"{table.label}, row {(calls['sample'] == '').idxmax() + 1:,}: the sample is missing."
@@ -183,7 +197,7 @@ def read_maf(
     Parameters
     ----------
     path
-        A MAF, a Xena mutation table, or a DataFrame of either.
+        A MAF, a Xena mutation table, cBioPortal's table of structural variants, or a DataFrame of one.
     sequenced
         The samples that were sequenced, or a file of them. Those without a call get zeros. By default they
         are the samples in the file; all others are absent from the view, and so missing.

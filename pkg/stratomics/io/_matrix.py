@@ -10,6 +10,7 @@ from .._errors import InputError
 from .._log import examples, log
 from ._cells import MISSING, TOTAL_ROW, fold, is_number_like, squash
 from ._genome import CHROMOSOME_COLUMNS, END_COLUMNS, START_COLUMNS, SYMBOL_COLUMNS
+from ._ids import from_barcode
 from ._tables import FileTable, Table, as_text
 
 POSITION_COLUMNS = {*CHROMOSOME_COLUMNS, *START_COLUMNS, *END_COLUMNS, "position", "pos", "strand"}
@@ -35,6 +36,7 @@ _BINARY_WORDS = {
     **dict.fromkeys(["true", "yes", "mut", "mutant", "mutated"], 1.0),
 }
 _WORDS = _CALL_WORDS | _BINARY_WORDS | {"notcalled": np.nan}
+_COLUMNS_FOR_STYLE = 50
 # Firehose's second header row, and the totals that HTSeq, STAR and spreadsheets put among the genes.
 _NOT_DATA = re.compile(
     r"gene_id|Composite Element REF|__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)|" + TOTAL_ROW
@@ -66,9 +68,26 @@ def _is_text(table: Table, at: int) -> bool:
     return 2 * n_words > len(present)
 
 
+def _starts_with_values(table: Table) -> bool:
+    """Whether the first column is a sample's. Ids may be numbers too, as Entrez's are, but never negative."""
+    cells = [row[0] for row in table.rows if fold(row[0]) not in MISSING]
+    if len(table.header) < 2 or not (table.header[0] and cells and all(map(is_number_like, cells))):
+        return False
+    first, second = (re.sub(r"\d+", "0", name) for name in table.header[:2])
+    is_named_alike = first == second or all(map(from_barcode, table.header[:2]))
+    return is_named_alike or any(cell.startswith("-") for cell in cells)
+
+
 def _annotation_columns(table: Table) -> list[int]:
     """The first column, the columns of text that follow it, and those named as annotations are."""
     named = {at for at, name in enumerate(table.header) if squash(name) in ANNOTATION_COLUMNS}
+    if 0 not in named and _starts_with_values(table):
+        if not named:
+            raise InputError(
+                f"{table.label} has no names for its rows: the first column, {table.header[0]!r}, "
+                f"holds values ({examples(row[0] for row in table.rows)})."
+            )
+        return sorted(named)
     n_leading = 1
     while n_leading < len(table.header) and (n_leading in named or _is_text(table, n_leading)):
         n_leading += 1
@@ -127,11 +146,25 @@ def _check_header(table: Table, columns: list[int]) -> None:
         raise InputError(f"{table.label} has no header: its first row holds values ({examples(names)}).")
 
 
+def _refuse_grouped_counts(table: Table, columns: list[int]) -> None:
+    """In much of Europe a count of 5142 is written 5.142, and smaller counts stay whole."""
+    if table.style.is_certain or not isinstance(table, FileTable):
+        return
+    cells = [row[at] for row in table.rows for at in columns[:_COLUMNS_FOR_STYLE]]
+    pointed = [cell for cell in cells if "." in cell]
+    is_grouped = len(pointed) >= 10 and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed)
+    if is_grouped and any(re.fullmatch(r"[1-9]\d\d?", cell) for cell in cells):
+        raise InputError(
+            f"{table.label}: {pointed[0]!r} may be in the thousands; write them without a point."
+        )
+
+
 def read_grid(table: Table) -> Grid:
     """Read a table's values as float32, block by block, so that it is never held as text or as float64."""
     annotations = _annotation_columns(table)
     columns = sorted(set(range(len(table.header))) - set(annotations))
     _check_header(table, columns)
+    _refuse_grouped_counts(table, columns)
     name_column = _name_column(table, annotations)
 
     parts, texts, words = [], [], set[str]()

@@ -1,5 +1,6 @@
 """Copy-number segments, laid on genes or on regions that all patients share."""
 
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +12,7 @@ from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
 from . import _genome
-from ._cells import is_number_like
+from ._cells import TOTAL_ROW, is_number_like, squash
 from ._files import FilePath
 from ._genome import CHROMOSOMES
 from ._tables import FileTable, Table, open_table
@@ -23,6 +24,7 @@ _VALUE_COLUMNS = (
     *("segmean", "segmentmean", "segcn", "log2", "log2ratio", "logratio", "logr", "mean", "value"),
     *("copynumber", "totalcopynumber", "totalcn", "tcn", "cn"),
 )
+_PROBE_COUNT = re.compile("^num|mark|probes|bins$")
 # Chromosomes are laid end to end this far apart, so that one sorted axis serves the genome.
 _STRIDE = 1 << 40
 
@@ -50,14 +52,15 @@ def _columns(table: Table) -> list[int] | None:
     sample, value = table.find(*_SAMPLE_COLUMNS), table.find(*_VALUE_COLUMNS)
     first_repeats = len({row[0] for row in table.rows}) < len(table.rows) / 2
     if value is None and place == [1, 2, 3] and len(table.header) in (5, 6) and first_repeats:
-        value = len(table.header) - 1
+        value = None if _PROBE_COUNT.search(squash(table.header[-1])) else len(table.header) - 1
     if sample is None and 0 not in place and table.find(*_genome.SYMBOL_COLUMNS) != 0:
         sample = 0
     return None if sample is None or value is None else [sample, *place, value]
 
 
 def is_seg(table: Table) -> bool:
-    return _columns(table) is not None
+    """Whether the table is meant as segments, even if it lacks their values."""
+    return _columns(table) is not None or table.find("nummark", "numprobes", "nummarkers") is not None
 
 
 def _read_segments(table: Table) -> pd.DataFrame:
@@ -74,6 +77,8 @@ def _read_segments(table: Table) -> pd.DataFrame:
         {"sample": sample, "chromosome": chromosome}, {"start": start, "end": end, "value": value}
     )
     segments["chromosome"] = _genome.chromosome_names(segments["chromosome"])
+    totals = [name for name in segments["sample"].unique() if re.fullmatch(TOTAL_ROW, name)]
+    segments = segments[~segments["sample"].isin(totals)] if totals else segments
     is_sound = (segments["start"] >= 0) & segments["end"].between(segments["start"], _STRIDE / 2)
     is_sound &= (segments["sample"] != "") & (segments["chromosome"] != "")
     if not is_sound.all():

@@ -35,7 +35,7 @@ class Table:
     style = NumberStyle(is_certain=False)
 
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
-        """The rows, with columns named by position. Those in `text` are left as they are written."""
+        """The rows, with columns named by position. Those in `text` stay text, yet to be trimmed."""
         raise NotImplementedError
 
     def find(self, *names: str) -> int | None:
@@ -189,7 +189,8 @@ class FileTable(Table):
                     decimal=self.style.decimal,
                     header=None,
                     usecols=columns,
-                    converters=dict.fromkeys(text, str),
+                    # Newer pandas looks for missing values in converted text too; the space keeps "NA" an id.
+                    converters=dict.fromkeys(text, "{} ".format),
                     na_values=MISSING_SPELLINGS,
                     keep_default_na=False,
                     skipinitialspace=self.separator != " ",

@@ -105,6 +105,9 @@ def write(mdata: MuData, path: FilePath) -> None:
             except OSError:
                 raise
             except Exception as error:
+                # A disk that fills as HDF5 closes the file is reported as a RuntimeError.
+                if code := re.search(r"errno = (\d+)", str(error)):
+                    raise OSError(int(code[1]), str(error)) from error
                 place = " ".join(getattr(error, "__notes__", []))
                 raise InputError(f"Cannot write {path}: {first_line(error)}. {place}".strip()) from error
 
