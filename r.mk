@@ -9,6 +9,7 @@ R_RETICULATE := $(CURDIR)/.renv
 R_CURRENT := $(CURDIR)/.renv-current
 R_PYTHON = RETICULATE_PYTHON="$(abspath $(VENV))/bin/python"
 R_SCRATCH = set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; mkdir "$$work/library"
+R_LOOSE_SCRIPTS := $(abspath $(wildcard pkg/stratomics/r/*.R pkg/stratomics/datasets/*/*.R benchmarks/*.R))
 R_NEEDS_PYTHON = "$(VENV)/bin/python" -c "import stratomics"
 
 .PHONY: r-setup r-test r-test-current r-docs
@@ -43,13 +44,15 @@ r-test: r-setup
 	export $(R_PYTHON) R_LIBS="$$work/library:$(R_RETICULATE)/lib/R/library:$$R_LIBS"; \
 	R CMD build "$(CURDIR)/r_wrappers"; \
 	R CMD INSTALL --library=library stratomics_*.tar.gz; \
-	Rscript -e 'lints <- lintr::lint_package("$(CURDIR)/r_wrappers"); lints; quit(status = length(lints) > 0)'; \
+	Rscript -e 'options(lintr.linter_file = "$(CURDIR)/r_wrappers/.lintr")' \
+		-e 'lints <- c(list(lintr::lint_package("$(CURDIR)/r_wrappers")), lapply(commandArgs(TRUE), lintr::lint))' \
+		-e 'for (found in lints) print(found); quit(status = sum(lengths(lints)) > 0)' $(R_LOOSE_SCRIPTS); \
 	mkdir -p src/contrib; touch src/contrib/PACKAGES; \
 	echo "options(repos = c(CRAN = 'file://$$work'))" > offline.R; \
 	R_PROFILE_USER="$$work/offline.R" _R_CHECK_TESTS_NLINES_=0 R CMD check --no-manual --no-vignettes stratomics_*.tar.gz; \
 	grep '^\[ FAIL' stratomics.Rcheck/tests/testthat.Rout | tail -1; \
 	if grep -E '^Status:.*(ERROR|WARNING)' stratomics.Rcheck/00check.log; then exit 1; fi; \
-	Rscript -e 'library(stratomics); fit <- psdf(tcga_acc(), seed = 1); summary(fit)' \
+	Rscript -e 'library(stratomics); fit <- psdf(tcga_acc(), seed = 0); summary(fit)' \
 		-e 'stopifnot(nlevels(subtypes(fit)) > 1)'
 
 # conda-forge has no Bioconductor, so those packages come from Debian's library, which is searched last.

@@ -11,9 +11,9 @@
 #' @return `add_subtypes()` returns `object` with the fit's columns (`psdf`, `psdf_confidence`, ...) in its
 #'   `colData` or `pData`, and `NA` for samples that were not fitted.
 #' @examples
-#' cohort <- tcga_acc()
-#' fit <- psdf(cohort, seed = 1)
-#' head(add_subtypes(cohort$obs["age"], fit))
+#' cohort <- simulate_fusion(seed = 1)
+#' fit <- psdf(cohort, n_chains = 4, seed = 1)
+#' head(add_subtypes(cohort$obs, fit))
 #' if (requireNamespace("coda")) coda::effectiveSize(coda::as.mcmc.list(fit))
 #' @export
 add_subtypes <- function(object, x, key = NULL) {

@@ -153,6 +153,6 @@ add_mutual_information <- function(x, key, variables, interval, n_jobs) {
 #' @inheritParams find_markers
 #' @return The cohort with those analyses kept in it, invisibly.
 #' @examples
-#' write_report(psdf(tcga_acc(), seed = 1), tempfile(fileext = ".html"))
+#' write_report(psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1), tempfile(fileext = ".html"))
 #' @export
 write_report <- function(x, path, key, title, network, gene_sets) invisible(annotate("report.write", given()))

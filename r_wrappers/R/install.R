@@ -21,22 +21,40 @@ default_environment <- "r-stratomics"
 install_stratomics <- function(source, extras = character(), envname = "r-stratomics",
                                python = reticulate::virtualenv_starter(">=3.11")) {
   requirement <- pip_requirement(source, extras)
-  if (!reticulate::virtualenv_exists(envname)) {
+  existed <- reticulate::virtualenv_exists(envname)
+  if (!existed) {
+    folder <- path.expand(if (grepl("[/\\\\]", envname)) envname else file.path(reticulate::virtualenv_root(), envname))
     if (is.null(python)) {
       refuse(
         "No Python 3.11 or later was found. Install one, as with reticulate::install_python(\"3.12\").",
         class = "stratomics_setup_error"
       )
     }
-    reticulate::virtualenv_create(envname, python = python, packages = FALSE)
+    run_module(python, "venv", folder, failure = paste("Python could not make the environment", folder))
   }
   interpreter <- reticulate::virtualenv_python(envname)
-  if (system2(interpreter, c("-m", "pip", "install", shQuote(requirement))) != 0) {
-    refuse("pip could not install ", source, "; its output above says why.", class = "stratomics_setup_error")
-  }
+  failure <- paste("pip could not install", source)
+  run_module(interpreter, "pip", "install", requirement, failure = failure)
+  # pip keeps what it has when a newer commit bears the same version number.
+  again <- c("--force-reinstall", "--no-deps")
+  if (existed) run_module(interpreter, "pip", "install", again, requirement, failure = failure)
   if (envname != default_environment) message("To use it, set RETICULATE_PYTHON to ", interpreter)
   if (reticulate::py_available()) message("Python is already running; restart R to use this installation.")
   invisible(interpreter)
+}
+
+run_module <- function(python, ..., failure) {
+  variables <- if (.Platform$OS.type == "unix") paste0("LD_LIBRARY_PATH=", shQuote(library_path(python)))
+  if (system2(python, c("-m", shQuote(c(...))), env = variables) != 0) {
+    refuse(failure, "; its output above says why.", class = "stratomics_setup_error")
+  }
+}
+
+# R puts the system's libraries first for every program that it starts. A Python from pyenv or conda would then
+# load the system's libpython, and lose modules such as ssl, without which pip downloads nothing.
+library_path <- function(python) {
+  own <- file.path(dirname(dirname(normalizePath(python, mustWork = FALSE))), "lib")
+  paste(c(own, Filter(nzchar, Sys.getenv("LD_LIBRARY_PATH"))), collapse = ":")
 }
 
 pip_requirement <- function(source, extras) {
@@ -79,7 +97,10 @@ stratomics_status <- function() {
   if (!is.null(failure)) {
     what <- if (is.null(status$python)) "Python did not start" else paste("stratomics does not load in", status$python)
     status$problem <- paste0(what, " (", failure, ").")
-    status$advice <- paste0(install, ", or set RETICULATE_PYTHON to a Python that has it; then restart R.")
+    # reticulate prefers an active environment, or one in the working folder, to ours.
+    ours <- if (reticulate::virtualenv_exists(default_environment)) reticulate::virtualenv_python(default_environment)
+    other <- c(setdiff(ours, status$python), "a Python that has it")[[1]]
+    status$advice <- paste0(install, ", or set RETICULATE_PYTHON to ", other, "; then restart R.")
   } else if (releases[[1]] != releases[[2]]) {
     status$problem <- sprintf("The R half is version %s and the Python half %s.", releases[[1]], releases[[2]])
     status$advice <- paste0(install, " at version ", releases[[1]], "; then restart R.")

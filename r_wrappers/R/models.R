@@ -28,7 +28,7 @@
 #' @references Yuan Y, Savage RS, Markowetz F (2011). Patient-specific data fusion defines prognostic cancer
 #'   subtypes. *PLoS Computational Biology* 7: e1002227.
 #' @examples
-#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit <- psdf(tcga_acc(), views = c("cn", "expression"), seed = 1)
 #' summary(fit)
 #' head(subtypes(fit))
 #' @export
@@ -117,7 +117,10 @@ with_phenotypes <- function(arguments) {
 #'   `add_comparison()`: the cohort with that table kept for [plot_model_comparison()] and the report.
 #' @examples
 #' cohort <- simulate_mixed_factor(150, n_features = 20, seed = 1)
-#' compare_models(cohort, paste0("phenotype_", 1:6), n_subgroups = 4, n_topics = 3, n_classes = 4, n_factors = 3)
+#' compare_models(
+#'   cohort, paste0("phenotype_", 1:6),
+#'   n_subgroups = 4, n_topics = 3, n_classes = 4, n_factors = 3, n_chains = 2, n_sweeps = 100, seed = 1
+#' )
 #' @export
 compare_models <- function(x, phenotypes, views, bands, max_features, models, holdout, n_folds, n_subgroups,
                            n_topics, n_classes, n_factors, n_chains, n_sweeps, seed, n_jobs, client,
@@ -145,8 +148,8 @@ add_comparison <- function(x, phenotypes, views, bands, max_features, models, ho
 #' @return A data frame with a row a patient. From `predict()`: `subtype`, `confidence`, `p_fused`, and each
 #'   subtype's probability. From `log_predictive()`: `log_likelihood` and `n_observed`.
 #' @examples
-#' cohort <- tcga_acc()
-#' fit <- psdf(subset(cohort, -(1:5)), seed = 1)
+#' cohort <- simulate_fusion(seed = 1)
+#' fit <- psdf(subset(cohort, -(1:5)), n_chains = 4, seed = 1)
 #' predict(fit, subset(cohort, 1:5))
 #' @export
 predict.stratomics <- function(object, newdata, key, scale, ...) {
@@ -170,7 +173,7 @@ log_predictive <- function(x, newdata, key, scale) ask("tl.log_predictive", with
 #'   `table` of R-hat and effective sample sizes. `patient_similarity()`: a matrix of the posterior
 #'   probability that two patients share a cluster. `describe_fit()`: the finding in plain sentences.
 #' @examples
-#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' chain_diagnostics(fit)$table
 #' patient_similarity(fit)[1:3, 1:3]
 #' describe_fit(fit)

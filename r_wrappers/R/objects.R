@@ -45,6 +45,10 @@ is_plain_list <- function(x) is.list(x) && !is.object(x)
 
 # One source of data, or a list of them: paths, views and cohorts stay as they are.
 as_source <- function(x) {
+  is_matrix <- if (isS4(x)) identical(attr(class(x), "package"), "Matrix") else is.matrix(x)
+  if (is_matrix && is.null(colnames(x))) {
+    refuse("A matrix needs the patients' ids as its column names, since patients are never matched by position.")
+  }
   if (isS4(x) || is.matrix(x) || is.data.frame(x) || is_unexpanded_cghcall(x)) {
     as_object(x)
   } else if (is_plain_list(x)) {

@@ -26,7 +26,7 @@
 #' @return `x`, invisibly.
 #' @seealso [plot_survival()] and [plot_subgroups()] for the other plots.
 #' @examples
-#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' plot(fit)
 #' plot_similarity(fit, patients = "fused", file = tempfile(fileext = ".pdf"))
 #' @export

@@ -6,7 +6,7 @@
 #' @return `summary()` returns a list with the fit's `model`, a data frame of its `subtypes`, the `levels` of its
 #'   hierarchy, and its `diagnostics`.
 #' @examples
-#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' fit
 #' summary(fit)$subtypes
 #' @export

@@ -48,7 +48,7 @@ one_of <- function(value, options, name) {
 #' * `feature_table()`: a row for each feature of each view, with columns such as `psdf_p_selected`.
 #' * `finding()`: the table or list that was kept.
 #' @examples
-#' fit <- psdf(tcga_acc(), seed = 1)
+#' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' table(subtypes(fit), subtypes(fit, "fine"))
 #' subtype_levels(fit)
 #' head(as.data.frame(fit)[1:5])

@@ -32,8 +32,8 @@ also be a column by which an analysis was grouped.}
 \code{MultiAssayExperiment} of the whole cohort. \code{coda::as.mcmc.list()} gives the chains' traces.
 }
 \examples{
-cohort <- tcga_acc()
-fit <- psdf(cohort, seed = 1)
-head(add_subtypes(cohort$obs["age"], fit))
+cohort <- simulate_fusion(seed = 1)
+fit <- psdf(cohort, n_chains = 4, seed = 1)
+head(add_subtypes(cohort$obs, fit))
 if (requireNamespace("coda")) coda::effectiveSize(coda::as.mcmc.list(fit))
 }

@@ -31,7 +31,7 @@ probability that two patients share a cluster. \code{describe_fit()}: the findin
 Look inside a fit
 }
 \examples{
-fit <- psdf(tcga_acc(), seed = 1)
+fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 chain_diagnostics(fit)$table
 patient_similarity(fit)[1:3, 1:3]
 describe_fit(fit)

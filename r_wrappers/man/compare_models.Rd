@@ -96,5 +96,8 @@ those patients, cut points included.
 }
 \examples{
 cohort <- simulate_mixed_factor(150, n_features = 20, seed = 1)
-compare_models(cohort, paste0("phenotype_", 1:6), n_subgroups = 4, n_topics = 3, n_classes = 4, n_factors = 3)
+compare_models(
+  cohort, paste0("phenotype_", 1:6),
+  n_subgroups = 4, n_topics = 3, n_classes = 4, n_factors = 3, n_chains = 2, n_sweeps = 100, seed = 1
+)
 }

@@ -68,7 +68,7 @@ The plots are drawn as pictures on the current graphics device, so they work in 
 }
 }
 \examples{
-fit <- psdf(tcga_acc(), seed = 1)
+fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 plot(fit)
 plot_similarity(fit, patients = "fused", file = tempfile(fileext = ".pdf"))
 }

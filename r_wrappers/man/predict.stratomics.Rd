@@ -31,7 +31,7 @@ subtype's probability. From \code{log_predictive()}: \code{log_likelihood} and \
 \code{log_predictive()} says how probable their data are under a model of phenotypes.
 }
 \examples{
-cohort <- tcga_acc()
-fit <- psdf(subset(cohort, -(1:5)), seed = 1)
+cohort <- simulate_fusion(seed = 1)
+fit <- psdf(subset(cohort, -(1:5)), n_chains = 4, seed = 1)
 predict(fit, subset(cohort, 1:5))
 }

@@ -64,7 +64,7 @@ then \emph{fused}) and for each feature whether it matters. Views without calls 
 An option that you leave out is chosen by the Python half; see \code{\link[=stratomics_defaults]{stratomics_defaults()}}.
 }
 \examples{
-fit <- psdf(tcga_acc(), seed = 1)
+fit <- psdf(tcga_acc(), views = c("cn", "expression"), seed = 1)
 summary(fit)
 head(subtypes(fit))
 }

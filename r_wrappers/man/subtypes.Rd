@@ -57,7 +57,7 @@ Every vector, matrix and table here has the cohort's patients in one order, so t
 to \code{limma::lmFit()} or \code{survival::survdiff()}. None of these functions needs Python.
 }
 \examples{
-fit <- psdf(tcga_acc(), seed = 1)
+fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 table(subtypes(fit), subtypes(fit, "fine"))
 subtype_levels(fit)
 head(as.data.frame(fit)[1:5])

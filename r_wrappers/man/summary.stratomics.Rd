@@ -25,7 +25,7 @@ hierarchy, and its \code{diagnostics}.
 Print and summarise
 }
 \examples{
-fit <- psdf(tcga_acc(), seed = 1)
+fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 fit
 summary(fit)$subtypes
 }

@@ -28,5 +28,5 @@ One self-contained HTML file: the finding in plain words, the figures, a table o
 methods. It runs whichever of the survival, association and marker analyses are not yet kept in \code{x}.
 }
 \examples{
-write_report(psdf(tcga_acc(), seed = 1), tempfile(fileext = ".html"))
+write_report(psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1), tempfile(fileext = ".html"))
 }

@@ -1,7 +1,9 @@
 options(stratomics.verbose = FALSE)
 
 delayedAssign("acc", tcga_acc())
-delayedAssign("acc_fit", psdf(acc, seed = 1))
+# Too few chains to agree, which these tests do not need.
+quick_fit <- function(x, ...) suppressWarnings(psdf(x, ..., n_chains = 4))
+delayedAssign("acc_fit", quick_fit(acc, c("cn", "expression"), n_subtypes = 3, seed = 1))
 delayedAssign("mini_acc", {
   suppressPackageStartupMessages(library(MultiAssayExperiment))
   get(utils::data("miniACC", envir = environment()))
@@ -9,8 +11,11 @@ delayedAssign("mini_acc", {
 
 crossed <- function(x) forward("_r_exchange.unchanged", list(x = x))
 
+python <- function() reticulate::py_config()$python
+python_environment <- function() c("current", LD_LIBRARY_PATH = library_path(python()))
+
 run_in_python <- function(code, ...) {
-  processx::run(reticulate::py_config()$python, c("-c", paste(code, collapse = "\n"), ...))$stdout
+  processx::run(python(), c("-c", paste(code, collapse = "\n"), ...), env = python_environment())$stdout
 }
 
 rscript <- file.path(R.home("bin"), "Rscript")

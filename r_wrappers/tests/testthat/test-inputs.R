@@ -26,7 +26,7 @@ test_that("ranges become positions", {
 })
 
 test_that("a MultiAssayExperiment is matched through its sample map, and gets its subtypes back", {
-  fit <- psdf(as_cohort(mini_acc, c(cn = "gistict", expression = "RNASeq2GeneNorm")), seed = 1)
+  fit <- quick_fit(as_cohort(mini_acc, c(cn = "gistict", expression = "RNASeq2GeneNorm")), seed = 1)
   expect_equal(as.matrix(fit)["DIRAS3", "TCGA-OR-A5J1"], 1487.0317, tolerance = 1e-6)
   labels <- subtypes(fit)
 

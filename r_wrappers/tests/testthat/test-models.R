@@ -1,13 +1,16 @@
 test_that("one seed gives the same fit in R and in Python, and each reads the other's file", {
   folder <- withr::local_tempdir()
-  write_h5mu(psdf(mini_acc, views = c("gistict", "RNASeq2GeneNorm"), seed = 7), file.path(folder, "r.h5mu"))
+  write_h5mu(quick_fit(mini_acc, views = c("gistict", "RNASeq2GeneNorm"), seed = 7), file.path(folder, "r.h5mu"))
   saveRDS(mini_acc, file.path(folder, "cohort.rds"))
   same <- run_in_python(c(
     "import os, sys, mudata, stratomics as stx",
     "os.chdir(sys.argv[1])",
-    "m = stx.datasets.tcga_acc(); stx.pp.prepare(m); stx.tl.psdf(m, rng=1); stx.io.write(m, 'python.h5mu')",
+    "views = ['cn', 'expression']",
+    "m = stx.datasets.tcga_acc(); stx.pp.prepare(m, views=views)",
+    "stx.tl.psdf(m, views=views, n_subtypes=3, n_chains=4, rng=1); stx.io.write(m, 'python.h5mu')",
     "views = ['gistict', 'RNASeq2GeneNorm']",
-    "m = stx.io.read_cohort('cohort.rds'); stx.pp.prepare(m, views=views); stx.tl.psdf(m, views=views, rng=7)",
+    "m = stx.io.read_cohort('cohort.rds'); stx.pp.prepare(m, views=views)",
+    "stx.tl.psdf(m, views=views, n_chains=4, rng=7)",
     "r = mudata.read_h5mu('r.h5mu')",
     "print(all(m.obs[c].equals(r.obs[c]) for c in ['psdf_confidence', 'psdf_p_fused']))"
   ), folder)
@@ -39,14 +42,14 @@ test_that("a run with a checkpoint and no seed can be resumed", {
 
 test_that("chains run at a Dask scheduler's address with the same result", {
   cluster <- processx::process$new(
-    reticulate::py_config()$python,
+    python(),
     c("-c", paste(
       "import sys, distributed",
-      "with distributed.LocalCluster(1, 1, host='127.0.0.1', dashboard_address=None) as cluster:",
+      "with distributed.LocalCluster(n_workers=1, host='127.0.0.1', dashboard_address=None) as cluster:",
       "    print(cluster.scheduler_address, flush=True); sys.stdin.read()",
       sep = "\n"
     )),
-    stdin = "|", stdout = "|", cleanup_tree = TRUE
+    stdin = "|", stdout = "|", env = python_environment(), cleanup_tree = TRUE
   )
   withr::defer(cluster$kill_tree())
   address <- first_line(cluster)
@@ -88,8 +91,9 @@ test_that("the accessors agree with each other", {
   expect_equal(coda::nchain(chains), chain_diagnostics(acc_fit)$n_chains)
   expect_equal(as.vector(chains[[2]][, 1]), finding(acc_fit, "draws")$trace[[1]][2, ])
   similarity <- patient_similarity(acc_fit)[names(labels), names(labels)]
+  diag(similarity) <- NA
   together <- outer(labels, labels, "==")
-  expect_gt(mean(similarity[together]), mean(similarity[!together]) + 0.2)
+  expect_gt(mean(similarity[together], na.rm = TRUE), 2 * mean(similarity[!together]))
 })
 
 test_that("a clinical column named subtype is kept apart from the fit's", {

@@ -5,7 +5,9 @@ test_that("Python's errors are one line, in R's words", {
   expect_error(plot_survival(acc_fit, file = tempfile(fileext = ".png")), "add_survival()", fixed = TRUE)
   expect_error(test_survival(acc), "psdf()", fixed = TRUE)
   expect_error(read_matrix("tl.psdf.tsv"), "tl.psdf.tsv", fixed = TRUE)
-  expect_error(psdf(list(cn = unname(acc$views$cn$X))), class = "stratomics_input_error")
+  for (nameless in list(unname(acc$views$cn$X), Matrix::Matrix(unname(acc$views$cn$X), sparse = TRUE))) {
+    expect_error(psdf(list(cn = nameless)), "column names", class = "stratomics_input_error")
+  }
   expect_error(psdf(acc$views$cn$X), class = "stratomics_input_error")
   expect_error(psdf(list(cn = sum)), class = "stratomics_input_error")
   expect_error(predict(acc_fit, acc, typo = 1), "typo", class = "stratomics_input_error")
@@ -23,7 +25,7 @@ test_that("Python's log arrives as messages and warnings, which any handler may 
 
   withr::local_options(stratomics.verbose = FALSE)
   expect_silent(discretize_views(views))
-  expect_warning(psdf(acc, n_chains = 2, n_sweeps = 4, seed = 1), "chains")
+  expect_warning(psdf(acc, n_subtypes = 5, n_chains = 2, n_sweeps = 4, seed = 1), "chains")
 })
 
 test_that("Ctrl-C stops a fit, and the session goes on", {
@@ -51,7 +53,7 @@ test_that("Ctrl-C stops a fit, and the session goes on", {
 test_that("the status names what was found, and what to do when the Python half is absent", {
   expect_output(print(stratomics_status()), "stratomics \\(Python\\) +[0-9].*Ready")
   empty <- file.path(withr::local_tempdir(), "empty")
-  processx::run(reticulate::py_config()$python, c("-m", "venv", "--without-pip", empty))
+  run_module(python(), "venv", "--without-pip", empty, failure = "No environment")
   output <- run_in_new_r(
     cat(tryCatch(stratomics::tcga_acc(), stratomics_setup_error = conditionMessage)),
     RETICULATE_PYTHON = file.path(empty, "bin", "python"), PYTHONPATH = ""
@@ -66,6 +68,11 @@ test_that("the installer takes a checkout or a git address, and never a bare nam
   expect_identical(pip_requirement("https://example.org/s.git", NULL), "stratomics @ git+https://example.org/s.git")
   expect_identical(pip_requirement("git@example.org:a/s.git", NULL), "stratomics @ git+ssh://git@example.org/a/s.git")
   expect_error(install_stratomics("stratomics"), "none of these")
+})
+
+test_that("the installer's Python loads its own libraries and not the system's, so pip has ssl", {
+  expect_no_error(run_module(python(), "ssl", failure = "No ssl"))
+  expect_error(run_module(python(), "no_such_module", failure = "It failed"), "^It failed; its output")
 })
 
 test_that("rpy2 is never loaded", {
