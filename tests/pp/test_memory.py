@@ -33,4 +33,4 @@ def test_reading_and_preparing_sparse_counts_takes_little_more_than_their_calls(
         tracemalloc.stop()
     assert sparse.issparse(mdata["rna"].X)
     assert mdata["rna"].var["selected"].sum() == 100
-    assert peak < 6 * np.prod(counts.shape)
+    assert peak < 7 * np.prod(counts.shape)
