@@ -89,6 +89,13 @@ def test_shared_genes_are_not_taken_for_patients():
         stx.io.read_cohort({"cn": table(["p", "q"], genes), "rna": table(["r", "s"], genes)})
 
 
+@pytest.mark.parametrize("container", [pd.DataFrame, AnnData])
+def test_patients_without_ids_are_not_matched_by_position(container):
+    with pytest.raises(stx.InputError, match="'cn' has no patient ids"):
+        stx.io.read_cohort({"cn": container(np.ones((3, 4))), "rna": container(np.ones((2, 3)))})
+    assert stx.io.read_cohort({"cn": container(np.ones((3, 3)))}).n_obs == 3
+
+
 def test_clinical_data_of_other_patients_are_refused():
     with pytest.raises(stx.InputError, match=r"shares no patients.*'z'.*'p'"):
         stx.io.read_cohort({"cn": table(["p"])}, clinical=pd.DataFrame({"age": [1]}, index=["z"]))

@@ -128,7 +128,7 @@ def _add_run(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("preparation").add_argument
     add("--views", type=_names, metavar="A,B", help="the views to fit (default: all)")
     add("--kind", action=_ByName, metavar="VIEW=KIND", help=f"{_KINDS} (default: inferred)")
-    add("--quantiles", type=_numbers, metavar="A,B", help="where expression and the like are cut")
+    add("--quantiles", type=_numbers, metavar="A,B", help="where expression is cut (default: in thirds)")
     add("--thresholds", type=_numbers, metavar="A,B", help="where log ratios are cut (default: -0.2,0.2)")
     add("--five-levels", action="store_true", help="keep deep losses and amplifications as levels")
     add("--keep-sex-chromosomes", action="store_true", help="use features on X and Y")

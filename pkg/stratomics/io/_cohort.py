@@ -107,6 +107,15 @@ def _restore_counts(grid: Grid, name: str, account: Account) -> None:
         grid.kind = "counts"
 
 
+def _refuse_positions(source: Any, view: AnnData, name: str) -> None:
+    """An object without ids has its patients numbered from 0, and those numbers would match another's."""
+    is_file = isinstance(source, str | PathLike) and sort_of(as_path(source), source) in {"text", "workbook"}
+    if not is_file and list(view.obs["sample"]) == [str(at) for at in range(view.n_obs)]:
+        raise InputError(
+            f"View {name!r} has no patient ids, only the positions 0, 1, ...; name its patients."
+        )
+
+
 def assemble(
     sources: Mapping[str, Any],
     clinical: Sequence[ClinicalTable],
@@ -117,6 +126,7 @@ def assemble(
     patients_in: Any = None,
     event_values: Any = None,
     reference: MuData | None = None,
+    needs_ids: bool = False,
 ) -> MuData:
     """Open each view, turn it the right way round, and match its patients."""
     if not sources:
@@ -142,6 +152,8 @@ def assemble(
             if name not in fitted or fitted[name].uns.get("kind") == "counts":
                 _restore_counts(grids[name], name, account)
             views[name] = view_of_grid(grids.pop(name), patients_in_rows=in_rows)
+    for name in views if needs_ids else ():
+        _refuse_positions(sources[name], views[name], name)
     _place_genes(views.values(), settings)
     options = {"samples": samples, "event_values": event_values, "is_for_prediction": reference is not None}
     return match(views, clinical or _own_clinical(views), account, **options)
@@ -212,7 +224,8 @@ def read_cohort(
         "reference": reference,
     }
     if isinstance(views, Mapping):
-        return assemble(views, tables, settings, Account(), patients_in=patients_in, **options)
+        options |= {"patients_in": patients_in, "needs_ids": len(views) + len(tables) > 1}
+        return assemble(views, tables, settings, Account(), **options)
 
     is_path = isinstance(views, str | PathLike)
     if is_path and sort_of(as_path(views), views) in {"folder", "archive"}:
