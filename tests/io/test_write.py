@@ -56,19 +56,20 @@ def test_an_unstorable_object_leaves_the_earlier_file(cohort, tmp_path):
 # A limit on the size of files fails a write as a full disk does, or with the signal kills the writer.
 INTERRUPTED = """
 import resource, signal, sys
-import anndata, numpy, stratomics as stx
-cohort, write = stx.io.make_cohort({"cn": anndata.AnnData(numpy.ones((300, 300)))}), stx.io.write
+import stratomics as stx
+cohort, write = stx.datasets.tcga_acc(), stx.io.write
 signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
-try:
-    write(cohort, sys.argv[1])
-except stx.InputError as error:
-    sys.exit(str(error))
+for limit in range(20_000, 200_000, 50_000):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    try:
+        write(cohort, sys.argv[1])
+    except stx.InputError as error:
+        print(error, file=sys.stderr)
 """
 
 
-@pytest.mark.parametrize(("handler", "status"), [("SIG_IGN", 1), ("SIG_DFL", -signal.SIGXFSZ)])
+@pytest.mark.parametrize(("handler", "status"), [("SIG_IGN", 0), ("SIG_DFL", -signal.SIGXFSZ)])
 def test_a_full_disk_or_a_kill_leaves_the_earlier_file(tmp_path, handler, status):
     path = tmp_path / "result.h5mu"
     path.write_text("earlier")
@@ -77,8 +78,8 @@ def test_a_full_disk_or_a_kill_leaves_the_earlier_file(tmp_path, handler, status
     )
     assert run.returncode == status, run.stderr
     assert path.read_text() == "earlier"
-    if status == 1:
-        assert run.stderr == f"Cannot write {path}: File too large.\n"
+    if status == 0:
+        assert run.stderr == f"Cannot write {path}: File too large.\n" * 4
         assert list(tmp_path.iterdir()) == [path]
 
 

@@ -16,6 +16,7 @@ from mudata import MuData
 from .._errors import InputError
 from ._container import in_order_of, separate_views
 from ._files import FilePath, as_path, first_line
+from ._shielded import shielded
 from ._storable import storable, storable_key, storable_view
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -99,15 +100,12 @@ def write(mdata: MuData, path: FilePath) -> None:
         raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")
     with separate_views():
         stored = _storable_cohort(mdata)
-        with replacing(path) as draft:
+        with replacing(path) as draft, shielded(draft) as file:
             try:
-                mudata.write_h5mu(draft, stored)
+                mudata.write_h5mu(file, stored)
             except OSError:
                 raise
             except Exception as error:
-                # A disk that fills as HDF5 closes the file is reported as a RuntimeError.
-                if code := re.search(r"errno = (\d+)", str(error)):
-                    raise OSError(int(code[1]), str(error)) from error
                 place = " ".join(getattr(error, "__notes__", []))
                 raise InputError(f"Cannot write {path}: {first_line(error)}. {place}".strip()) from error
 
