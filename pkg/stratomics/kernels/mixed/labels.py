@@ -8,7 +8,7 @@ from ..jit import entry, inner, kernel
 from ..vector_math import exp_negative, log32
 from .lanes import WIDTH, add, aligned_zeros, larger, largest, load, load_from, padded, splat, store
 
-_BATCH, _TILE = 64, 96
+_BATCH, _TILE = 128, 96
 _NEGLIGIBLE = -80.0
 """exp of this is still a normal float32; arithmetic on smaller numbers is slow."""
 
@@ -47,7 +47,7 @@ def score(
     width, page, final = scores.shape[1], (len(offsets) + offsets[-1]) * WIDTH, len(codes) - 1
     for lane in range(0, width, WIDTH):
         start = lane // WIDTH * page
-        for patient in range(_BATCH):
+        for patient in range(min(len(codes) + 3, _BATCH)):
             store(scores, patient, lane, load_from(table, start))
         # A tile's rows stay in the nearest cache, and four patients' sums do not wait for each other.
         for tile in range(0, codes.shape[1], _TILE):
@@ -90,6 +90,26 @@ def tally(
             counts[np.uint64(offsets[variable] + code), np.uint64(group)] += by
 
 
+@kernel
+def recount(
+    codes: np.ndarray, offsets: np.ndarray, moves: np.ndarray, n_moves: int, counts: np.ndarray
+) -> None:
+    """Carry out `moves` (patient, old group, new group), a tile at a time so that its counts stay cached."""
+    for tile in range(0, codes.shape[1], _TILE):
+        for move in range(n_moves):
+            patient, old, new = (
+                np.uint64(moves[move, 0]),
+                np.uint64(moves[move, 1]),
+                np.uint64(moves[move, 2]),
+            )
+            for column in range(np.uint64(tile), np.uint64(min(tile + _TILE, codes.shape[1]))):
+                code = codes[patient, column]
+                if code >= 0:
+                    row = np.uint64(offsets[column] + code)
+                    counts[row, old] -= 1
+                    counts[row, new] += 1
+
+
 @inner
 def draw_labels(
     rng: np.random.Generator,
@@ -104,7 +124,7 @@ def draw_labels(
     """Draw every label, keeping `sizes` and `counts` current. Returns the log likelihood."""
     n_groups, table = len(weights), log_table(weights, profiles, offsets)
     scores, tops = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
-    log_likelihood = 0.0
+    moves, n_moves, log_likelihood = np.empty((_BATCH, 3), np.int64), 0, 0.0
     for patient in range(len(codes)):
         place = patient % _BATCH
         if place == 0:
@@ -122,12 +142,11 @@ def draw_labels(
             labels[patient] = new
             sizes[old] -= 1
             sizes[new] += 1
-            for variable in range(codes.shape[1]):
-                code = codes[patient, variable]
-                if code >= 0:
-                    row = np.uint64(offsets[variable] + code)
-                    counts[row, np.uint64(old)] -= 1
-                    counts[row, np.uint64(new)] += 1
+            moves[n_moves, 0], moves[n_moves, 1], moves[n_moves, 2] = patient, old, new
+            n_moves += 1
+        if n_moves == _BATCH or patient == len(codes) - 1:
+            recount(codes, offsets, moves, n_moves, counts)
+            n_moves = 0
     return log_likelihood
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from . import factor, labels, particles, process, simplex
 from .lanes import padded
-from .start import as_shares, extreme_profiles, first_labels, principal_coordinates
+from .start import as_shares, extreme_profiles, first_labels, merged_groups, principal_coordinates
 
 State = dict[str, np.ndarray]
 
 DRAWS_PER_CHAIN = 20
 N_PARTICLES = 64
 _FIRST_CLASSES = 24
+_MOST_SURPLUS, _SETTLING_SWEEPS = 8, 15
 
 
 class Fold(NamedTuple):
@@ -165,15 +166,24 @@ class MixedFactor(_Sampler):
         factor.sweep(rng, fold.codes, fold.offsets, *sizes, priors, as_mixture(state), move, trace)
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
-        first = first_labels(fold.coordinates, self.n_subgroups, rng)
-        state = mixture_state(fold, first, self.n_subgroups, self.n_topics)
+        # With just enough subgroups, two real ones often share one for good. A search would then pay for
+        # spare subgroups. So the chain settles with a surplus, and the most alike are merged.
+        n_first = self.n_subgroups + min(self.n_subgroups, _MOST_SURPLUS)
+        state = mixture_state(fold, first_labels(fold.coordinates, n_first, rng), n_first, self.n_topics)
+        trace = np.zeros((_SETTLING_SWEEPS, len(self.quantities)))
         if self.n_topics:
             genomic = slice(fold.offsets[fold.n_phenotypes], None)
             topics, mix = extreme_profiles(state["profiles"][genomic], state["sizes"], self.n_topics)
             state["topics"][genomic, : self.n_topics], state["mix"][:, : self.n_topics] = topics, mix
             # Patients stay put until the topics fit their subgroups, or the subgroups would dissolve.
-            self._sweep(fold, state, rng, np.zeros((20, len(self.quantities))), move=False)
-        return state
+            self._sweep(fold, state, rng, trace, move=False)
+        self._sweep(fold, state, rng, trace, move=True)
+
+        groups = merged_groups(state["profiles"], state["weights"], self.n_subgroups)
+        merged = mixture_state(fold, groups[state["labels"]], self.n_subgroups, self.n_topics)
+        parts = np.eye(self.n_subgroups)[groups].T * state["weights"]
+        merged["mix"][:] = np.einsum("kg,gl->kl", parts / parts.sum(axis=1, keepdims=True), state["mix"])
+        return {**merged, "topics": state["topics"]}
 
     def sweep(self, fold: Fold, state: State, rng: np.random.Generator, trace: np.ndarray) -> None:
         self._sweep(fold, state, rng, trace, move=True)

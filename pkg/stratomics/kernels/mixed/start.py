@@ -142,3 +142,32 @@ def extreme_profiles(profiles: np.ndarray, sizes: np.ndarray, n_topics: int) -> 
         chosen.append(int(np.argmax(sizes * gaps[chosen].min(axis=0))))
     nearest = np.eye(n_topics)[gaps[chosen].argmin(axis=0)]
     return profiles[:, chosen], 0.8 * nearest + 0.2 / n_topics
+
+
+def merged_groups(profiles: np.ndarray, weights: np.ndarray, n_groups: int) -> np.ndarray:
+    """Which of `n_groups` each group joins, when the pair that loses the least likelihood is always merged.
+
+    Under a profile p, its own patients' expected log likelihood is their weight times sum(p log p).
+    """
+    weights = weights.astype(np.float32)
+    masses = np.ascontiguousarray(profiles.T) * weights[:, None]
+
+    def log_likelihood(mass: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return np.asarray((mass * np.log(mass / weight[:, None])).sum(axis=1, dtype=float))
+
+    def losses_of(group: int) -> np.ndarray:
+        together = log_likelihood(masses + masses[group], weights + weights[group])
+        is_partner = (heads == np.arange(len(heads))) & (heads != group)
+        return np.where(is_partner, own + own[group] - together, np.inf)
+
+    heads, own = np.arange(len(weights)), log_likelihood(masses, weights)
+    losses = np.array([losses_of(group) for group in heads])
+    for _ in range(len(weights) - n_groups):
+        kept, gone = divmod(int(losses.argmin()), len(losses))
+        own[kept] += own[gone] - losses[kept, gone]
+        masses[kept] += masses[gone]
+        weights[kept] += weights[gone]
+        heads[heads == gone] = kept
+        losses[gone] = losses[:, gone] = np.inf
+        losses[kept] = losses[:, kept] = losses_of(kept)
+    return np.unique(heads, return_inverse=True)[1].astype(np.int32)

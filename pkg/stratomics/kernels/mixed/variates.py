@@ -1,10 +1,11 @@
 """Random draws that the samplers share."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..jit import inner, kernel
+from ..jit import inner, kernel, leaf
 
 SMALLEST = 1e-15
 """The floor of a level's probability: a product of two is still a normal float32."""
@@ -16,20 +17,23 @@ def gamma(rng: np.random.Generator, shape: float) -> float:
     return max(rng.standard_gamma(shape), 1e-300)
 
 
+@leaf
+def _stirred(bits: Any, shift: int, factor: int) -> Any:
+    return np.uint32(np.uint32(bits ^ (bits >> np.uint32(shift))) * np.uint32(factor))
+
+
 @kernel
 def fill_uniform(rng: np.random.Generator, out: np.ndarray) -> None:
-    """An even number of float32 uniforms on [0, 1), by SplitMix64 keyed by `rng`: a hash vectorises."""
+    """float32 uniforms on [0, 1), from a hash of their positions that `rng` keys: a hash vectorises.
+
+    The rounds are those of MurmurHash3's 32-bit finaliser, and a third; a second key enters between them.
+    """
     key = np.uint64(rng.random() * 2.0**53)
-    half = len(out) // 2
-    for position in range(half):
-        bits = key + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        bits ^= bits >> np.uint64(31)
-        out[position] = np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
-        out[np.uint64(half + position)] = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(
-            2.0**-24
-        )
+    start, salt = np.uint32(key), np.uint32(key >> np.uint64(21))
+    for position in range(len(out)):
+        bits = _stirred(np.uint32(start + np.uint32(position)), 16, 0x85EBCA6B)
+        bits = _stirred(np.uint32(_stirred(bits, 13, 0xC2B2AE35) ^ salt), 16, 0x9E3779B1)
+        out[position] = np.float32(np.int32(bits >> np.uint32(8))) * np.float32(2.0**-24)
 
 
 @kernel
