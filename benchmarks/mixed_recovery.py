@@ -1,12 +1,15 @@
-"""How well the default mixed factor fit recovers cohorts drawn from the model.
+"""How well the default mixed factor fit recovers cohorts drawn from the model, and two_stage nested ones.
 
 python benchmarks/mixed_recovery.py
 """
 
 import logging
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from mudata import MuData
 from scipy.special import xlogy
 
@@ -15,6 +18,7 @@ from stratomics.posterior.agreement import adjusted_rand
 
 PHENOTYPES = [f"phenotype_{number + 1}" for number in range(6)]
 COHORTS = [(300, 2, 2), (300, 3, 2), (600, 4, 3), (1000, 5, 4), (1000, 7, 3), (1000, 10, 4)]
+N_REPEATS = 3
 
 
 def true_profiles(mdata: MuData) -> list[np.ndarray]:
@@ -52,6 +56,7 @@ def recovery(mdata: MuData) -> dict[str, float]:
     errors = np.abs(stx.tl.mutual_information(mdata)["mean"].to_numpy() - exact)
     return {
         "chosen": fit["params"]["n_subgroups"],
+        "labels": found.nunique(),
         "ari": adjusted_rand(truth.cat.codes.to_numpy(), found.cat.codes.to_numpy()),
         "best_possible_ari": adjusted_rand(truth.cat.codes.to_numpy(), best_possible_labels(mdata)),
         "profile_error": (both["mean"] - both["probability"]).abs().mean(skipna=False),
@@ -60,15 +65,51 @@ def recovery(mdata: MuData) -> dict[str, float]:
     }
 
 
+def nested_cohort(seed: int) -> MuData:
+    """Three clinical subgroups that hold three, two and one genomic subtypes. "p0" has no genomic data."""
+    rng = np.random.default_rng(seed)
+    fine = np.repeat(np.arange(6), [50, 45, 40, 55, 45, 70])
+    broad, patients = np.array([0, 0, 0, 1, 1, 2])[fine], [f"p{row}" for row in range(len(fine))]
+
+    def noisy(values: np.ndarray, share: float) -> np.ndarray:
+        return np.where(rng.random(values.shape) < share, rng.integers(3, size=values.shape), values)
+
+    clinical = {name: np.array(["a", "b", "c"])[noisy(broad, 0.15)] for name in PHENOTYPES}
+    views = {}
+    for name in ("cn", "expression"):
+        calls = noisy(rng.integers(3, size=(6, 60))[fine], 0.5) - np.float32(1)
+        table = pd.DataFrame(calls, patients).rename(columns=f"{name}_{{}}".format)
+        views[name] = AnnData(table.iloc[1:].reindex(patients), uns={"kind": "calls"})
+    mdata = stx.io.make_cohort(views, pd.DataFrame({**clinical, "broad": broad, "fine": fine}, patients))
+    stx.pp.discretize(mdata)
+    return mdata
+
+
+def nested_recovery(mdata: MuData) -> dict[str, Any]:
+    labelled = mdata.obs.dropna(subset="two_stage")
+    found = {"broad": labelled["two_stage_broad"].cat.codes, "fine": labelled["two_stage"].cat.codes}
+    return {
+        **{f"{name}_ari": adjusted_rand(labelled[name].to_numpy(), found[name].to_numpy()) for name in found},
+        "subtypes": list(mdata.uns["two_stage"]["stages"]["n_subtypes"]),
+    }
+
+
 def main() -> None:
     logging.getLogger("stratomics").setLevel(logging.ERROR)
     rows = []
-    for seed, (n_patients, n_subgroups, n_topics) in enumerate(COHORTS, start=100):
-        sizes = {"n_patients": n_patients, "n_subgroups": n_subgroups, "n_topics": n_topics}
+    for seed, (cohort, _) in enumerate(product(COHORTS, range(N_REPEATS)), start=200):
+        sizes = dict(zip(("n_patients", "n_subgroups", "n_topics"), cohort, strict=True))
         mdata = stx.datasets.simulate_mixed_factor(**sizes, rng=seed)
         stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES)
         rows.append(sizes | recovery(mdata))
     print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+    rows = []
+    for seed in range(200, 205):
+        mdata = nested_cohort(seed)
+        stx.tl.two_stage(mdata, phenotypes=PHENOTYPES)
+        rows.append(nested_recovery(mdata))
+    print(f"\nTwo stages\n{pd.DataFrame(rows).round(3).to_string(index=False)}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,51 @@
+import warnings
+
 import matplotlib as mpl
+import mudata
 import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
 
 import stratomics as stx
+from stratomics.io._container import separate_views
 
 mpl.use("agg")
 
 PHENOTYPES = [f"phenotype_{number}" for number in range(1, 7)]
+
+
+@pytest.fixture(autouse=True)
+def no_warnings():
+    """The product prints neither mudata's warnings nor those of arithmetic."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", module="mudata")
+        warnings.filterwarnings("error", category=RuntimeWarning)
+        yield
+
+
+@pytest.fixture(scope="session")
+def copied():
+    """Copies a cohort, or some of its patients, without the warnings of mudata's own ``copy``."""
+
+    def copy(mdata, patients=None):
+        with separate_views():
+            return (mdata if patients is None else mdata[patients]).copy()
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Writes a cohort, and reads it back with mudata itself."""
+
+    def write_and_read(mdata):
+        path = tmp_path_factory.mktemp("saved") / "fit.h5mu"
+        stx.io.write(mdata, path)
+        with separate_views():
+            return mudata.read_h5mu(path)
+
+    return write_and_read
 
 
 @pytest.fixture(scope="session")

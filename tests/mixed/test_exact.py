@@ -21,6 +21,8 @@ from stratomics.kernels.mixed.samplers import (
 )
 from stratomics.kernels.mixed.topics import split_counts
 
+pytestmark = pytest.mark.slow
+
 N_LEVELS = np.array([3, 2, 2])
 PATIENTS = np.array([[0, 0, 0], [0, 0, -1], [2, 1, 1], [-1, 1, 0]])
 NEWCOMERS = np.array([[0, 0, 0], [2, 1, 1], [1, 0, 1], [0, -1, 1]], np.int8)

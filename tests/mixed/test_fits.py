@@ -4,7 +4,6 @@ import os
 import runpy
 from pathlib import Path
 
-import mudata
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,13 +16,12 @@ MODELS = ["mixed_factor", "product_multinomial", "simplex_factor"]
 
 
 @pytest.fixture(scope="module")
-def read_back(fitted, phenotypes, tmp_path_factory):
-    mdata, path = fitted.copy(), tmp_path_factory.mktemp("fits") / "fits.h5mu"
+def read_back(fitted, phenotypes, copied, saved):
+    mdata = copied(fitted)
     for key in MODELS:
         stx.tl.mutual_information(mdata, key=key)
     stx.tl.compare_models(mdata, phenotypes=phenotypes, n_subgroups=2, n_topics=2, n_factors=2, n_sweeps=10)
-    stx.io.write(mdata, path)
-    yield mudata.read_h5mu(path)
+    yield saved(mdata)
     pyplot.close("all")
 
 
@@ -41,8 +39,8 @@ def test_a_saved_fit_places_its_own_patients_as_it_did(fitted, read_back, key):
     assert np.isfinite(stx.tl.diagnostics(read_back, key)["table"].loc["log_likelihood", "r_hat"])
 
 
-def test_a_fitted_cohort_can_be_subset_in_any_order(fitted):
-    part = fitted[fitted.obs_names[::-3]].copy()
+def test_a_fitted_cohort_can_be_subset_in_any_order(fitted, copied):
+    part = copied(fitted, fitted.obs_names[::-3])
     assert list(part.obsm["mixed_factor_probabilities"].max(axis=1)) == list(
         part.obs["mixed_factor_confidence"]
     )
@@ -88,6 +86,7 @@ def test_priors_take_effect(fitted, phenotypes):
     np.testing.assert_allclose(draws(genomic_prior=1e6)["topics"], 1 / 3, atol=0.01)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(fitted, phenotypes, tmp_path):
     distributed = pytest.importorskip("distributed")
     settings = {"phenotypes": phenotypes, "n_subgroups": [2, 3], "n_topics": 2, "n_chains": 2, "n_sweeps": 30}
@@ -96,8 +95,13 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(fit
         mdata = stx.tl.mixed_factor(fitted, **settings, **options, copy=True)
         if "checkpoint" in options:
             options["checkpoint"] /= "comparison"
-        table = stx.tl.compare_models(mdata, **settings, **options, n_factors=2)
-        return [mdata.uns["mixed_factor"]["search"], mdata.obs, table]
+        table = stx.tl.compare_models(mdata, **settings, **options, n_factors=[2, 3], n_folds=2)
+        return [
+            mdata.uns["mixed_factor"]["search"],
+            mdata.obs,
+            table,
+            mdata.uns["compare_models"]["patients"],
+        ]
 
     expected = result(n_jobs=1)
     others = [result(n_jobs=3), result(checkpoint=tmp_path), result(checkpoint=tmp_path)]
@@ -140,20 +144,20 @@ def test_a_plot_says_what_to_run_first(fitted):
         stx.pl.model_comparison(fitted, key="simplex_factor")
 
 
-def test_awkward_names_are_saved_and_drawn_as_text(cohort, tmp_path):
+def test_awkward_names_are_saved_and_drawn_as_text(cohort, saved):
     name = r"ER/PR $\nope$"
     mdata = cohort({name: [r"$\a$", "_b"] * 10, "size/cm": np.arange(20) / 3}, cn=("calls", [[0], [1]] * 10))
     stx.tl.mixed_factor(
         mdata, phenotypes=[name, "size/cm"], bands={"size/cm": 2}, n_subgroups=2, n_topics=2, n_sweeps=10
     )
     stx.tl.mutual_information(mdata)
-    stx.io.write(mdata, tmp_path / "fit.h5mu")
-    saved = mudata.read_h5mu(tmp_path / "fit.h5mu")
-    assert saved.uns["mixed_factor"]["variables"]["variable"].iloc[0] == name
+    mdata = saved(mdata)
+    assert mdata.uns["mixed_factor"]["variables"]["variable"].iloc[0] == name
     for plot in (stx.pl.subgroups, stx.pl.mutual_information):
-        plot(saved).figure.canvas.draw()
+        plot(mdata).figure.canvas.draw()
 
 
+@pytest.mark.slow
 def test_the_vignette_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mdata = runpy.run_path(os.fspath(Path(__file__).parents[2] / "vignettes" / "mixed_factor.py"))["mdata"]

@@ -11,7 +11,7 @@ import stratomics as stx
 
 QUICK = {"n_chains": 2, "n_sweeps": 20}
 SIZES = {
-    "mixed_factor": {"n_subgroups": 3, "n_topics": 2},
+    "mixed_factor": {"n_subgroups": 3, "n_topics": 3},
     "product_multinomial": {},
     "simplex_factor": {"n_factors": 3},
 }
@@ -51,9 +51,9 @@ def test_what_a_patient_lacks_is_summed_out(tiny):
     )
 
 
-def test_a_patients_answer_does_not_depend_on_the_batch(tiny):
+def test_a_patients_answer_does_not_depend_on_the_batch(tiny, copied):
     mdata, everyone, chances = tiny
-    alone = stx.tl.log_predictive(mdata, everyone[["p7"]].copy())
+    alone = stx.tl.log_predictive(mdata, copied(everyone, ["p7"]))
     assert np.exp(alone["log_likelihood"].item()) == pytest.approx(chances[7], rel=1e-6)
 
 
@@ -108,8 +108,8 @@ def test_changing_some_held_out_patients_changes_nothing_for_the_others(cohort):
     assert (before["independence"][:15] != after["independence"][:15]).all()
 
 
-def test_a_comparison_holds_out_each_patient_once_and_pairs_its_errors(fitted, phenotypes):
-    mdata = fitted.copy()
+def test_a_comparison_holds_out_each_patient_once_and_pairs_its_errors(fitted, phenotypes, copied):
+    mdata = copied(fitted)
     table = stx.tl.compare_models(
         mdata, phenotypes=phenotypes, n_folds=3, n_subgroups=3, n_topics=3, n_factors=3, **QUICK
     )
@@ -124,11 +124,11 @@ def test_a_comparison_holds_out_each_patient_once_and_pairs_its_errors(fitted, p
     np.testing.assert_allclose(table[["difference", "difference_se"]].T, [gaps.mean(), gaps.sem()])
 
 
-def test_a_comparison_scores_as_a_fit_to_the_training_patients_does(fitted, phenotypes):
-    mdata, settings = fitted.copy(), {"phenotypes": phenotypes, "n_subgroups": 3, "n_topics": 2, **QUICK}
+def test_a_comparison_scores_as_a_fit_to_the_training_patients_does(fitted, phenotypes, copied):
+    mdata, settings = copied(fitted), {"phenotypes": phenotypes, "n_subgroups": 3, "n_topics": 2, **QUICK}
     stx.tl.compare_models(mdata, models="mixed_factor", **settings)
     held = mdata.uns["compare_models"]["patients"]["mixed_factor"]
     assert len(held) == 20
-    training = stx.tl.mixed_factor(mdata[~mdata.obs_names.isin(held.index)].copy(), **settings, copy=True)
-    scored = stx.tl.log_predictive(training, mdata[held.index].copy(), key="mixed_factor")
+    training = stx.tl.mixed_factor(copied(mdata, ~mdata.obs_names.isin(held.index)), **settings, copy=True)
+    scored = stx.tl.log_predictive(training, copied(mdata, held.index), key="mixed_factor")
     np.testing.assert_allclose(scored["log_likelihood"][held.index], held, atol=1e-3)

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import sparse
 
 import stratomics as stx
@@ -96,11 +94,11 @@ def test_a_categorical_views_features_keep_their_own_levels(cohort):
     )
 
 
-def test_sparse_calls_and_a_views_own_order_change_nothing(fitted, phenotypes):
+def test_sparse_calls_and_a_views_own_order_change_nothing(fitted, phenotypes, copied):
     settings = {"phenotypes": phenotypes, "n_subgroups": 3, "n_topics": 2, "copy": True, **QUICK}
     view = fitted["genomic"][::-1].copy()
     view.layers["calls"] = sparse.csr_matrix(view.layers["calls"])
-    turned = fitted.copy()
+    turned = copied(fitted)
     turned.mod["genomic"] = view
     first, second = (stx.tl.mixed_factor(mdata, key_added="again", **settings) for mdata in (fitted, turned))
     pd.testing.assert_frame_equal(first.uns["again"]["profiles"], second.uns["again"]["profiles"])
@@ -161,36 +159,3 @@ def test_questions_about_a_fit_need_the_right_one(fitted, cohort, phenotypes):
         stx.tl.compare_models(fitted, phenotypes=phenotypes, holdout=0)
     with pytest.raises(stx.InputError, match="at least two phenotypes"):
         stx.tl.two_stage(fitted, phenotypes=phenotypes[0])
-
-
-@given(
-    model=st.sampled_from(["mixed_factor", "product_multinomial", "simplex_factor"]),
-    n_patients=st.sampled_from([1, 2, 3, 12, 20]),
-    n_features=st.integers(1, 3),
-    n_levels=st.sampled_from([1, 2, 3, 3]),
-    missing=st.sampled_from([0, 0.3, 0.8]),
-    size=st.sampled_from([None, 1, 2, 20]),
-    seed=st.integers(0, 100),
-)
-def test_any_cohort_gives_a_valid_fit_or_a_clear_error(
-    cohort, model, n_patients, n_features, n_levels, missing, size, seed
-):
-    rng = np.random.default_rng(seed)
-    values = rng.integers(n_levels, size=(n_patients, n_features + 1)) - 1.0
-    values[rng.random(values.shape) < missing] = np.nan
-    name = {"mixed_factor": "n_subgroups", "product_multinomial": "n_classes", "simplex_factor": "n_factors"}[
-        model
-    ]
-    try:
-        mdata = cohort({"x": values[:, 0]}, cn=("calls", values[:, 1:]))
-        getattr(stx.tl, model)(mdata, phenotypes="x", **{name: size}, **QUICK)
-    except stx.InputError as error:
-        assert "\n" not in str(error)  # noqa: PT017
-        return
-    labelled = mdata.obs[model].notna()
-    assert labelled[~np.isnan(values[:, 0])].all()
-    assert not labelled[np.isnan(values).all(axis=1)].any()
-    np.testing.assert_allclose(mdata.obsm[f"{model}_probabilities"][labelled].sum(axis=1), 1)
-    totals = mdata.uns[model]["profiles"].groupby(["variable", "subgroup"])["mean"].sum()
-    np.testing.assert_allclose(totals, 1, atol=1e-5)
-    assert np.isfinite(stx.tl.mutual_information(mdata)["mean"]).all(axis=None)

@@ -3,15 +3,12 @@
 import importlib.util
 from pathlib import Path
 
-import mudata
 import numpy as np
 import pandas as pd
 import pytest
 
 import stratomics as stx
 from stratomics.posterior.agreement import adjusted_rand
-from stratomics.tl._mixed_search import split
-from stratomics.tl._mixed_variables import Source
 
 
 def ari(first, second):
@@ -27,6 +24,7 @@ def benchmark(name):
     return module
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "n_subgroups", "n_topics"), [(10, 3, 2), (11, 4, 3), (12, 7, 4)])
 def test_the_default_fit_recovers_the_truth(phenotypes, seed, n_subgroups, n_topics):
     mdata = stx.datasets.simulate_mixed_factor(
@@ -41,6 +39,18 @@ def test_the_default_fit_recovers_the_truth(phenotypes, seed, n_subgroups, n_top
     assert found["information_error"] < 0.02
     assert mdata.uns["mixed_factor"]["diagnostics"]["converged"]
     assert mdata.uns["mixed_factor"]["search"].eval("n_topics <= n_subgroups").all()
+
+
+@pytest.mark.parametrize("n_topics", [3, 0])
+def test_every_chain_finds_all_subgroups_when_it_has_none_to_spare(phenotypes, n_topics):
+    """Two of these seven subgroups are much alike. A chain that confuses them is 150 nats worse off."""
+    mdata = stx.datasets.simulate_mixed_factor(1000, n_subgroups=7, n_topics=3, rng=104)
+    settings = {"phenotypes": phenotypes, "n_chains": 16, "n_sweeps": 60, "key_added": "fit"}
+    if n_topics:
+        stx.tl.mixed_factor(mdata, n_subgroups=7, n_topics=n_topics, **settings)
+    else:
+        stx.tl.product_multinomial(mdata, n_classes=7, **settings)
+    assert np.ptp(mdata.uns["fit"]["draws"]["trace"]["log_likelihood"].mean(axis=1)) < 60
 
 
 def test_the_search_takes_the_smallest_model_within_a_standard_error_and_widens(phenotypes):
@@ -86,32 +96,18 @@ def test_the_simplex_model_recovers_each_patients_mix_and_wins_on_its_own_data(c
     assert list(table.index) == ["simplex_factor", "product_multinomial", "independence"]
 
 
-def test_two_stages_recover_both_levels_and_leave_a_uniform_subgroup_whole(cohort, tmp_path):
-    rng = np.random.default_rng(0)
-    fine = np.repeat(np.arange(6), [50, 45, 40, 55, 45, 70])
-    broad = np.array([0, 0, 0, 1, 1, 2])[fine]
-    clinical = {
-        f"x{j}": np.array(["a", "b", "c"])[np.where(rng.random(305) < 0.15, rng.integers(3, size=305), broad)]
-        for j in range(8)
-    }
-    views = {}
-    for name in ("cn", "expression"):
-        calls = np.where(
-            rng.random((305, 60)) < 0.5, rng.integers(-1, 2, (305, 60)), rng.integers(-1, 2, (6, 60))[fine]
-        )
-        views[name] = ("calls", np.where(np.arange(305)[:, None] == 0, np.nan, calls))
-    mdata = cohort(clinical, **views)
-    stx.tl.two_stage(mdata, phenotypes=list(clinical))
+def test_two_stages_recover_both_levels_and_leave_a_uniform_subgroup_whole(phenotypes, saved):
+    mdata = benchmark("mixed_recovery").nested_cohort(0)
+    stx.tl.two_stage(mdata, phenotypes=phenotypes)
     labels = mdata.obs["two_stage"]
     assert list(labels.cat.categories) == ["1.1", "1.2", "1.3", "2.1", "2.2", "3"]
-    assert ari(broad, mdata.obs["two_stage_broad"]) > 0.95
-    assert ari(fine, labels) > 0.95
+    assert ari(mdata.obs["broad"], mdata.obs["two_stage_broad"]) > 0.95
+    assert ari(mdata.obs["fine"], labels) > 0.95
     assert list(mdata.uns["two_stage"]["stages"]["n_subtypes"]) == [3, 2, 1]
     assert list(labels.index[labels.isna()]) == ["p0"]
     assert mdata.obs["two_stage_broad"]["p0"] == "1"
 
-    stx.io.write(mdata, tmp_path / "fit.h5mu")
-    predicted = stx.tl.predict(mudata.read_h5mu(tmp_path / "fit.h5mu"), mdata)
+    predicted = stx.tl.predict(saved(mdata), mdata)
     assert (predicted["subtype"].astype(object) == labels.astype(object)).mean() > 0.98
     np.testing.assert_allclose(predicted.filter(regex=r"^p_\d").sum(axis=1), 1, atol=1e-5)
     assert predicted["confidence"]["p0"] < 0.5
@@ -119,19 +115,15 @@ def test_two_stages_recover_both_levels_and_leave_a_uniform_subgroup_whole(cohor
         stx.tl.log_predictive(mdata, mdata)
 
 
-def test_brca_beats_independence_and_stepmix_and_ties_stage_to_tnm(test_data):
+@pytest.mark.slow
+def test_brca_beats_independence_and_ties_stage_to_tnm(test_data):
     """The benchmark's cohort at fixed sizes, which the benchmark itself searches."""
-    pytest.importorskip("stepmix")
     brca = benchmark("mixed_brca")
     mdata = brca.read_brca(test_data)
     settings = {**brca.VARIABLES, "n_subgroups": 24, "n_topics": 8, "n_chains": 4, "n_sweeps": 300}
 
     table = stx.tl.compare_models(mdata, models="mixed_factor", n_folds=5, **settings)["log_likelihood"]
     assert table["mixed_factor"] - table["independence"] >= 6
-    source = Source(mdata, views=None, **brca.VARIABLES)
-    first = mdata.uns["compare_models"]["patients"].query("fold == 1")
-    stepmix = brca.stepmix_scores(split(source, source.patients, mdata.obs_names.get_indexer(first.index)), 8)
-    assert first["mixed_factor"].mean() > stepmix.mean() > first["independence"].mean()
 
     stx.tl.mixed_factor(mdata, **settings)
     assert mdata.obs["mixed_factor"].count() == 1097

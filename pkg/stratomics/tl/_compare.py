@@ -9,9 +9,10 @@ from mudata import MuData
 
 from .. import _checks, _store
 from .._errors import InputError
-from ..chains import Runner
+from ..chains import Runner, thread_count
 from ._mixed_factor import require_both_kinds
 from ._mixed_features import MaxFeatures
+from ._mixed_memory import check_comparison_memory
 from ._mixed_models import (
     Model,
     Size,
@@ -109,6 +110,7 @@ def compare_models(
     if "mixed_factor" in names:
         require_both_kinds(source)
     parts = held_out_parts(source.patients, holdout, n_folds, effort.seed)
+    check_comparison_memory(source, map(offered.__getitem__, names), effort, len(parts), thread_count(n_jobs))
     data = tuple(split(source, source.patients, held) for held in parts)
 
     sizes: dict[str, list[Sizes]] = {name: [] for name in names}

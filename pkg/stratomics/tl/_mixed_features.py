@@ -11,7 +11,9 @@ MaxFeatures = int | Mapping[str, int | None] | None
 
 MAX_CORRELATION = 0.8
 MIN_FREQUENCY = 0.01
-_SAMPLE, _N_ROUNDS, _N_PROGRAMMES = 1500, 100, 10
+SAMPLE = 1500
+"""The most patients on whom correlations are worked out."""
+_N_ROUNDS, _N_PROGRAMMES = 100, 10
 
 
 def check_max_features(max_features: MaxFeatures, views: list[str]) -> int | dict[str, int] | None:
@@ -60,7 +62,7 @@ def choose_features(
     from ..kernels.mixed.start import leading_directions
 
     altered = counts.sum(axis=0) - counts.max(axis=0)
-    sample = codes[:: -(-len(codes) // _SAMPLE)]
+    sample = codes[:: -(-len(codes) // SAMPLE)]
     values = _standardised(sample, counts.argmax(axis=0), ordered=kind != "categorical")
     with threadpool_limits(1, "blas"):
         merit = altered.astype(float)

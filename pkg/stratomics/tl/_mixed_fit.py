@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from .. import _checks, _store
 from .._errors import InputError
 from .._log import log
-from .._memory import require_memory
 from ..chains import Runner, State
 from ..posterior.alignment import agreement_of_halves, align, permuted
 from ..pp._copy import copied_if
+from ._mixed_memory import N_ANCHORS, check_fit_memory, largest_sizes
 from ._mixed_models import Model
 from ._mixed_search import Effort, choose_sizes, fold_of, run_chains, search_folds
 from ._mixed_tables import tables, with_topics_aligned
@@ -23,7 +23,6 @@ from ._mixed_variables import Source, encode, variables_of
 
 AGREEMENT_NEEDED = 0.8
 
-_N_ANCHORS = 1000
 _PARTICLES_FOR_SHARES = 16
 _GROUP_AXES = {"weights": 1, "profiles": 2, "mix": 1}
 
@@ -94,27 +93,19 @@ def _pooled_draws(chains: list[State]) -> State:
     }
 
 
-def _check_memory(source: Source, n_groups: int, effort: Effort) -> None:
-    """The folds' codes; the draws, held thrice while they are aligned; and the patients' shares."""
-    from ..kernels.mixed.samplers import DRAWS_PER_CHAIN
-
-    draws = 4 * (len(source.coding) + _N_ANCHORS) * n_groups * effort.n_chains * DRAWS_PER_CHAIN
-    require_memory(3 * source.codes.size + 3 * draws + 64 * len(source.codes) * n_groups, "This fit")
-
-
 def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> Fit:
     """Choose the sizes that are open, run the chains, and align and summarise their draws."""
     coding, patients = source.coding, source.patients
-    _check_memory(source, 1, effort)
+    check_fit_memory(source, largest_sizes(model), effort, runner.n_jobs)
     sizes, search = choose_sizes(
         model, search_folds(source, patients, effort.seed), len(patients), runner, effort
     )
-    _check_memory(source, sizes[0], effort)
+    check_fit_memory(source, sizes, effort, runner.n_jobs)
     fold = fold_of(coding, source.codes, patients, patients[:0])
     (chains,) = run_chains(model, [sizes], (fold,), runner, effort)
 
     draws = _pooled_draws(chains)
-    anchors = fold.codes[np.random.default_rng(0).permutation(len(patients))[:_N_ANCHORS]]
+    anchors = fold.codes[np.random.default_rng(0).permutation(len(patients))[:N_ANCHORS]]
     shares = np.array(list(_shares(anchors, fold.offsets, draws, runner.n_jobs)))
     # With more threads a matrix product sums in another order, and one seed would give several results.
     with threadpool_limits(1, "blas"):
@@ -149,6 +140,9 @@ def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> F
         fields["search"] = search
         taken = ", ".join(f"{name} = {size}" for name, size in chosen.items())
         log.info(f"Held-out likelihood chose {taken}, of {len(search)} models tried.")
+        name = next(iter(chosen))
+        if chosen[name] == search[name].max() > search[name].min():
+            log.info(f"No larger {name} was tried; to go further, give it a list of candidates.")
     return Fit(probabilities, {**source.params, **chosen, **model.priors, **effort.params}, fields)
 
 

@@ -15,10 +15,11 @@ from mudata import MuData
 from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
-from .._views import MISSING, coded_view, view_names
+from .._memory import require_memory
+from .._views import MISSING, coded_view, features_in_use, view_names
 from ..io._cells import id_text
 from ..pp._kinds import QUANTILE_KINDS
-from ._mixed_features import MaxFeatures, check_max_features, choose_features, level_table, share_out
+from ._mixed_features import SAMPLE, MaxFeatures, check_max_features, choose_features, level_table, share_out
 from ._mixed_phenotypes import Bands, check_bands, code_phenotype, learn_levels, read_phenotypes
 
 Names = str | Iterable[str] | None
@@ -94,6 +95,9 @@ class Source:
         self.max_features = check_max_features(max_features, self.views)
         self.phenotypes = read_phenotypes(mdata.obs, names, self.bands)
 
+        # A byte a value, in up to four copies; the choice of features works on a float32 sample.
+        n_features = sum(int(features_in_use(mdata.mod[name]).sum()) for name in self.views)
+        require_memory(n_features * (4 * mdata.n_obs + 10 * min(mdata.n_obs, SAMPLE)), "Coding the views")
         self.coding, self.codes = self.learn(None)
         self.patients = np.flatnonzero(self.codes.max(axis=1) >= 0)
         """The rows of the patients who have any value."""
