@@ -35,7 +35,7 @@ print(mdata.obs[["psdf", "psdf_confidence", "psdf_p_fused"]].head())
 print("Agreement between chains:", mdata.uns["psdf"]["diagnostics"]["chain_agreement"])
 
 # %%
-ax = stx.pl.heatmap(mdata)
+ax = stx.pl.heatmap(mdata, sort_by="subtype")
 ax.figure.savefig("heatmap.pdf")
 
 # %% [markdown]

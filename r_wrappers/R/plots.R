@@ -18,7 +18,8 @@
 #' @inheritParams subtypes
 #' @param views The views to show.
 #' @param n_features The number of features to show for each view.
-#' @param view The name of a view, for the clusters of that view alone.
+#' @param sort_by `"rank"`, or `"subtype"` to group the features by the subtype in which they are highest.
+#' @param view The name of a view, for the clusters of that view alone. By default, the main views' average.
 #' @param patients `"all"`, `"fused"` or `"unfused"`.
 #' @param statistic `"log_bayes_factor"` or `"p_selected"`.
 #' @param quantities The names of the traces to show.
@@ -41,7 +42,7 @@ plot.stratomics <- function(x, type = NULL, ...) {
 
 #' @rdname plot.stratomics
 #' @export
-plot_heatmap <- function(x, key, views, n_features, file) draw("pl.heatmap", given())
+plot_heatmap <- function(x, key, views, n_features, sort_by, file) draw("pl.heatmap", given())
 
 #' @rdname plot.stratomics
 #' @export

@@ -12,7 +12,7 @@
 \usage{
 \method{plot}{stratomics}(x, type = NULL, ...)
 
-plot_heatmap(x, key, views, n_features, file)
+plot_heatmap(x, key, views, n_features, sort_by, file)
 
 plot_similarity(x, key, view, patients, file)
 
@@ -39,9 +39,11 @@ also be a column by which an analysis was grouped.}
 
 \item{n_features}{The number of features to show for each view.}
 
+\item{sort_by}{\code{"rank"}, or \code{"subtype"} to group the features by the subtype in which they are highest.}
+
 \item{file}{Save the plot here instead of drawing it.}
 
-\item{view}{The name of a view, for the clusters of that view alone.}
+\item{view}{The name of a view, for the clusters of that view alone. By default, the main views' average.}
 
 \item{patients}{\code{"all"}, \code{"fused"} or \code{"unfused"}.}
 

@@ -96,6 +96,7 @@ def test_bad_input_is_named(planted):
             stx.tl.network_modules(mdata, **{"network": network, "groupby": "group", **options})
 
 
+@pytest.mark.slow
 def test_breast_cancer_modules_are_proven_readable_and_about_proliferation(test_data):
     folder = test_data / "cohorts/tcga_brca"
     views = {"cn": folder / "cn_log2.tsv.gz", "expression": folder / "expr_z.tsv.gz"}

@@ -40,6 +40,7 @@ def check(adjacent, scores, **limits):
     return best
 
 
+@pytest.mark.slow
 def test_optimal_on_hard_small_graphs(monkeypatch):
     programs, solve = [], _search._cut_and_solve
     monkeypatch.setattr(_search, "_cut_and_solve", lambda *given: programs.append(1) or solve(*given))
@@ -74,6 +75,7 @@ def test_a_search_cut_short_brackets_the_optimum():
     assert n_short > 0
 
 
+@pytest.mark.slow
 def test_a_first_search_in_the_core_loses_nothing(monkeypatch):
     monkeypatch.setattr(_search, "_CORE_SIZE", 1)
     monkeypatch.setattr(

@@ -14,6 +14,7 @@ from matplotlib.text import Text
 import stratomics as stx
 from stratomics import pl
 from stratomics.pl._axes import plain
+from stratomics.pl._enrichment import _wrapped
 from stratomics.pl._graph import _separated, _stress_layout
 from stratomics.pl._palette import HIGH, LOW, MISSING, NEUTRAL, group_colors
 from stratomics.pl._patients import thin
@@ -31,7 +32,7 @@ NAMES = [
 ]
 PLOTS = {name: getattr(pl, name) for name in NAMES} | {
     "named heatmap": partial(pl.heatmap, n_features=30),
-    "one view": partial(pl.similarity, view="expression", patients="fused"),
+    "one view": partial(pl.similarity, view="expression", patients="unfused"),
 }
 
 
@@ -109,6 +110,19 @@ def test_heatmap_shows_each_patients_own_calls(cohort):
         )
 
 
+def test_heatmap_can_group_features_by_subtype(cohort):
+    mdata = cohort(30, 3)
+    stx.tl.psdf(mdata, n_subtypes=3, n_chains=2, n_sweeps=30)
+
+    def genes(**options):
+        panel = pl.heatmap(mdata, views="cn", n_features=20, **options).child_axes[-1]
+        return [label.get_text() for label in panel.get_yticklabels()]
+
+    highest = mdata["cn"].to_df("calls").groupby(mdata.obs["psdf"], observed=True).mean().idxmax()
+    assert sorted(genes(sort_by="subtype")) == sorted(genes())
+    assert list(highest[genes(sort_by="subtype")]) == sorted(highest[genes()]) != list(highest[genes()])
+
+
 def test_a_subtype_has_one_colour_everywhere(analysed):
     colors = list(pl.palette(analysed).values())
     curves = pl.survival(analysed).child_axes[0]
@@ -145,10 +159,11 @@ def test_survival_of_any_grouping_with_a_group_of_one(cohort):
     assert legend_labels(pl.survival(mdata, groupby="arm").child_axes[0]) == ["alone", "group 0", "group 1"]
 
 
-def test_similarity_holds_the_chosen_patients(analysed):
-    fused = analysed.obs_names[analysed.obs["psdf_p_fused"] > 0.5]
-    expected = stx.tl.similarity(analysed, view="cn", patients=fused).to_numpy()
-    shown = np.asarray(pl.similarity(analysed, view="cn", patients="fused").images[0].get_array())
+@pytest.mark.parametrize(("view", "views"), [("cn", ["cn"]), (None, ["cn", "expression"])])
+def test_similarity_holds_the_chosen_patients(analysed, view, views):
+    unfused = analysed.obs_names[analysed.obs["psdf_p_fused"] <= 0.5]
+    expected = np.mean([stx.tl.similarity(analysed, view=name, patients=unfused) for name in views], axis=0)
+    shown = np.asarray(pl.similarity(analysed, view=view, patients="unfused").images[0].get_array())
     np.testing.assert_allclose(np.sort(shown.sum(axis=0)), np.sort(expected.sum(axis=0)), rtol=1e-5)
 
 
@@ -179,8 +194,8 @@ def test_large_cohorts_are_sampled(large):
     ax = pl.similarity(large)
     assert 500 <= len(ax.images[0].get_array()) < 510
     assert "of 3,300 patients" in ax.get_xlabel()
-    assert pl.heatmap(large).child_axes[-1].images[0].get_array().shape[1] < 1010
-    totals = [int(label.split(" of ")[1].replace(",", "")) for label in legend_labels(pl.fusion(large))]
+    assert pl.heatmap(large).child_axes[-1].images[0].get_array().shape[1] < 1510
+    totals = [int(label.split(" of ")[1].replace(",", "")[:-1]) for label in legend_labels(pl.fusion(large))]
     assert sum(totals) == 3300
 
 
@@ -215,6 +230,11 @@ def test_bad_requests_name_their_cause_and_open_no_figure(acc_fit, plot, message
     with pytest.raises(stx.InputError, match=message):
         plot(mdata)
     assert pyplot.get_fignums() == []
+
+
+def test_names_of_gene_sets_break_between_words():
+    lines = _wrapped("Interleukin-4-and-Interleukin-13-signaling").split("\n")
+    assert lines == ["Interleukin-4-and-", "Interleukin-13-", "signaling"]
 
 
 @given(st.text(st.sampled_from("$\\_^{}a\n"), max_size=12))

@@ -68,6 +68,7 @@ def test_users_text_stays_text(awkward, opened):
         assert column(page, 2) == [mdata.obs.loc[found, "psdf"]]
 
 
+@pytest.mark.slow
 def test_the_patient_table_pages_filters_and_sorts(large, opened):
     page = opened(large)
     assert page.inner_text("#count") == "1 to 20 of 3,300"
@@ -97,6 +98,7 @@ def test_the_patient_table_pages_filters_and_sorts(large, opened):
         ("psdf", {"views": "cn"}),
     ],
 )
+@pytest.mark.slow
 def test_every_model_has_a_report(cohort, opened, model, options):
     mdata = cohort()
     mdata.obs["arm"] = mdata.obs["truth"].astype(str)
@@ -108,6 +110,7 @@ def test_every_model_has_a_report(cohort, opened, model, options):
     assert "Left out" not in page.inner_text("#finding")
 
 
+@pytest.mark.slow
 def test_one_subtype_is_reported_as_no_finding(cohort, opened):
     mdata = cohort(n_groups=1)
     stx.tl.psdf(mdata, **QUICK)
@@ -116,6 +119,7 @@ def test_one_subtype_is_reported_as_no_finding(cohort, opened):
     assert page.locator("#survival, #markers").count() == 0
 
 
+@pytest.mark.slow
 def test_disagreeing_chains_and_missing_survival_are_said_first(cohort, opened):
     mdata = cohort(survival=False)
     stx.tl.psdf(mdata, **QUICK)

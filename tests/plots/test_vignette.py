@@ -4,13 +4,24 @@ import sys
 from pathlib import Path
 
 import mudata
+import pytest
 
 VIGNETTE = Path(__file__).parents[2] / "vignettes" / "scanpy_workflow.py"
+# A fresh umap-learn compiles for a minute as it is imported. Interpreted, it embeds this cohort in seconds.
+RUN_WITH_UMAP_UNCOMPILED = """
+import runpy, sys, numba
+numba.config.DISABLE_JIT = True
+import umap
+numba.config.DISABLE_JIT = False
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
 
 
+@pytest.mark.slow
 def test_the_scanpy_vignette_runs(tmp_path):
     environment = os.environ | {"MPLBACKEND": "agg"}
-    subprocess.run([sys.executable, VIGNETTE], cwd=tmp_path, env=environment, check=True)
+    command = [sys.executable, "-c", RUN_WITH_UMAP_UNCOMPILED, VIGNETTE]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     for name in ("heatmap.pdf", "umap.png", "survival.pdf", "report.html"):
         assert (tmp_path / name).stat().st_size > 5000
     saved = mudata.read_h5mu(tmp_path / "result.h5mu")

@@ -1,5 +1,6 @@
 """The enrichment map: a subtype's enriched gene sets, joined where they share genes."""
 
+import re
 import textwrap
 
 import numpy as np
@@ -88,5 +89,7 @@ def enrichment(
 
 
 def _wrapped(name: object) -> str:
-    lines = textwrap.wrap(str(name).replace("_", " "), 22, max_lines=4, placeholder="…")
-    return "\n".join(plain(line) for line in lines)
+    # Some files join a name's words with hyphens, and textwrap breaks at only some of those.
+    words = re.sub(r"-+", "- ", str(name).replace("_", " "))
+    lines = textwrap.wrap(words, 24, max_lines=4, placeholder="…")
+    return "\n".join(plain(line.replace("- ", "-")) for line in lines)

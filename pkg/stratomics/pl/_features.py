@@ -164,4 +164,4 @@ def _points(ax: Axes, x: np.ndarray, table: pd.DataFrame) -> None:
             (~selected, MISSING, "Not selected"),
         )
     ]
-    side_legend(ax, entries)
+    side_legend(ax, entries, markerscale=5 / style["markersize"])

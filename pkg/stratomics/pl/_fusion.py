@@ -50,9 +50,9 @@ def fusion(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
         edges = np.arange(start, stop + 1)
         ax.fill_between(edges, np.append(heights, heights[-1]), step="post", color=colors[name], linewidth=0)
         members = p_fused[order][labels[order] == name]
-        entries[f"{name}: {(members > FUSED_ABOVE).sum():,} of {len(members):,}"] = colors[name]
+        entries[f"{name} ({(members > FUSED_ABOVE).sum():,} of {len(members):,})"] = colors[name]
     ax.axhline(FUSED_ABOVE, color=INK, linewidth=0.7, linestyle=(0, (4, 3)))
     ax.set(xlim=(0, len(shown)), ylim=(0, 1), xticks=[], yticks=[0, 0.5, 1])
     ax.set(xlabel=patients_text(len(shown), len(order)), ylabel="P(fused)")
-    side_legend(ax, swatches(entries), "Subtype: fused")
+    side_legend(ax, swatches(entries), "Subtype (fused)")
     return ax

@@ -31,12 +31,13 @@ def heatmap(
     key: str | None = None,
     views: str | Iterable[str] | None = None,
     n_features: int | None = None,
+    sort_by: str = "rank",
     ax: Axes | None = None,
 ) -> Axes:
     """Each view's calls, with patients in columns by subtype, under a track of fusion probabilities.
 
     Features run from the most surely selected downwards. For a model that selects none, they run by
-    the share of their variation that lies between subtypes. Above 1,000 patients, an even sample is drawn.
+    the share of their variation that lies between subtypes. Above 1,500 patients, an even sample is drawn.
 
     Parameters
     ----------
@@ -50,6 +51,8 @@ def heatmap(
     n_features
         How many features to show of each view; by default the selected ones, but from 12 to 200,
         and 25 for a model that selects none. They are named where the names fit, up to about 40.
+    sort_by
+        "rank", or "subtype" to group those same features by the subtype in which they are highest.
     ax
         Where to draw; by default in a new figure.
 
@@ -64,11 +67,16 @@ def heatmap(
     """
     key, labels = subtypes(mdata, key)
     n_features = None if n_features is None else _checks.count("n_features", n_features)
+    _checks.choice("sort_by", sort_by, ("rank", "subtype"))
     names = view_names(mdata, fit_of(mdata, key)["params"].get("views") if views is None else views)
     p_fused = numbers(mdata.obs, f"{key}_p_fused")
-    order = by_subtype(labels, p_fused, numbers(mdata.obs, f"{key}_confidence"))
+    # Patients who lack the same view stand together, so that what is missing forms blocks and not stripes.
+    has_view = [mdata.obs_names.isin(mdata.mod[name].obs_names).astype(float) for name in names]
+    order = by_subtype(labels, p_fused, *has_view, numbers(mdata.obs, f"{key}_confidence"))
     shown = thin(order, labels.codes)
     tables = [_top_calls(mdata, name, key, shown, labels.codes[shown], n_features) for name in names]
+    if sort_by == "subtype":
+        tables = [_in_blocks(table, labels.codes[shown]) for table in tables]
 
     has_track = not np.isnan(p_fused[shown]).all()
     heights = [_TRACK] * has_track + [_STRIP] + [_panel_height(len(table)) for table in tables]
@@ -115,6 +123,15 @@ def _top_calls(
         shares = _share_between(calls_of(columns), groups, view.uns["levels"])
         columns = columns[np.argsort(-shares, kind="stable")]
     return pd.DataFrame(calls_of(columns[:limit]).T, index=view.var_names[columns[:limit]])
+
+
+def _in_blocks(calls: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
+    """The features by the subtype whose mean call is highest, then by the one whose mean is lowest."""
+    if calls.empty:
+        return calls
+    means = calls.T.groupby(groups).mean()
+    highest, lowest = means.fillna(-np.inf).to_numpy().argmax(0), means.fillna(np.inf).to_numpy().argmin(0)
+    return calls.iloc[np.lexsort((lowest, highest))]
 
 
 def ranked_features(view: AnnData, key: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from .._errors import InputError
 from ._axes import SMALL, inches, plain, swatches
 from ._palette import INK, MISSING, group_colors
 
-MAX_PATIENTS = 1000
+MAX_PATIENTS = 1500
 
 
 def numbers(table: pd.DataFrame, column: str) -> np.ndarray:

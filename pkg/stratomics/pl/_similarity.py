@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from mudata import MuData
 
 from .. import _checks, tl
+from .._store import fit_of
 from .._views import cohort_rows
 from ._axes import axes, notice, plain, side_colorbar, side_legend, styled
 from ._numbers import FUSED_ABOVE
@@ -44,8 +45,8 @@ def similarity(
     key
         The fit; by default the only one.
     view
-        The view whose clusters count, and order the patients. By default a pair must share a cluster
-        in every view, and patients are ordered by subtype.
+        The view whose clusters count, and order the patients. By default the probability is averaged
+        over the fit's main views, and patients are ordered by subtype.
     patients
         "all"; "fused", those whose probability of fusion is above one half; or "unfused".
     ax
@@ -72,7 +73,10 @@ def similarity(
     if not len(order):
         return notice(axes(ax, (3.2, 3.2)), f"{title}: none")
     shown = thin(order, groups.codes, _MAX_PATIENTS)
-    matrix = tl.similarity(mdata, key=key, view=view, patients=mdata.obs_names[shown]).to_numpy()
+    # Sharing a cluster in every view at once is so rare in real cohorts that its matrix is nearly blank.
+    views = [view] if view is not None else fit_of(mdata, key)["params"].get("main_views", [None])
+    ids = mdata.obs_names[shown]
+    matrix = np.mean([tl.similarity(mdata, key=key, view=name, patients=ids) for name in views], axis=0)
     within = _order_within(matrix, groups.codes[shown])
 
     ax = axes(ax, (3.2, 3.2))

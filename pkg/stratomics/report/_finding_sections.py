@@ -41,14 +41,16 @@ def _medians(answer: Mapping[str, Any], colors: Mapping[str, str]) -> Table:
     def time(value: float) -> str:
         return "not reached" if np.isnan(value) else duration(value, answer["params"])
 
+    def interval(low: float, high: float) -> str:
+        if np.isnan(low):
+            return cell(low)
+        return f"{time(low)} or more" if np.isnan(high) else f"{time(low)} to {time(high)}"
+
     groups = answer["groups"].reset_index(names="group")
     frame = headed(
         groups, group="Subtype", n="Patients", events="Events", expected="Expected", median="Median"
     )
-    frame["95% interval"] = [
-        cell(low) if np.isnan(low) else f"{time(low)} to {time(high)}"
-        for low, high in zip(groups["median_lower"], groups["median_upper"], strict=True)
-    ]
+    frame["95% interval"] = list(map(interval, groups["median_lower"], groups["median_upper"]))
     return table("", frame, formats={"Median": time, "Expected": "{:,.1f}".format}, colors=colors)
 
 
@@ -74,6 +76,11 @@ def associations(mdata: MuData, key: str) -> Section:
     if len(fit.get("associations", [])):
         tests = fit["associations"].reset_index(names="column")
         text = "The effect runs from 0 (none) to 1. An association with a batch, plate or site is a warning."
+        if tests["test"].astype(str).str.startswith("permutation").any():
+            text += (
+                " Columns with rare values are tested by shuffling, whose p-values have a floor, so compare "
+                "strong associations by their effect."
+            )
         if len(fit["params"].get("phenotypes", [])):
             text += " The model's own phenotypes made the subtypes, so their p-values are no evidence."
         headers = {"column": "Column", "n": "Patients", "effect": "Effect", "p_adjusted": "Adjusted p"}
@@ -117,7 +124,8 @@ def modules(mdata: MuData, key: str) -> Section:
         blocks.append(
             "Genes are scored from the markers' p-values, so the false discovery rates are too small too."
         )
-        blocks.append(table("", frame, colors=pl.palette(mdata, key)))
+        formats = {"False discovery rate": p_cell}
+        blocks.append(table("", frame, formats=formats, colors=pl.palette(mdata, key)))
         caption = "For each subtype, the connected genes with the most evidence of differing from the rest."
         blocks += _graphs(pl.network, mdata, key, found.loc[found["n_genes"] > 0, "group"], caption)
     return Section("modules", "Network modules", blocks)

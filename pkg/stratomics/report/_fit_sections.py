@@ -27,13 +27,13 @@ def subtypes(mdata: MuData, key: str) -> Section:
         caption = "The estimated share of each level of a variable, in each subgroup."
         blocks.append(Figure([picture(pl.subgroups, mdata, "Subgroup profiles", key=key)], caption))
     if len(fit["params"].get("views", [])):
-        ranking = (
-            "how surely the model selects them"
-            if fit["model"] == "psdf"
-            else "how well they tell subtypes apart"
+        best = "the model selects most surely" if fit["model"] == "psdf" else "best tell the subtypes apart"
+        caption = (
+            f"The discretised data. Columns are patients, by subtype. Rows are the features that {best}, "
+            "grouped by the subtype in which they are highest."
         )
-        caption = f"The discretised data. Columns are patients, by subtype; rows are features, by {ranking}."
-        blocks.append(Figure([picture(pl.heatmap, mdata, "Heatmap of the views", key=key)], caption))
+        image = picture(pl.heatmap, mdata, "Heatmap of the views", key=key, sort_by="subtype")
+        blocks.append(Figure([image], caption))
     if "levels" in fit and "2" in fit["levels"].index:
         caption = (
             "The cohort divided more coarsely and more finely. Bands are patients, in the colour of their "
@@ -88,8 +88,9 @@ def _fusion_blocks(mdata: MuData, key: str) -> list:
         for patients, view in selections
     ]
     caption = (
-        "How often two patients share a cluster: in every view, or in the view named. Dark blocks on the "
-        "diagonal are firm groups; shading between blocks shows groups that are not always told apart."
+        "How often two patients share a cluster: on average over the main views, or in the view named. The "
+        "model's clusters are finer than the subtypes. Dark blocks on the diagonal are firm groups; shading "
+        "between blocks shows groups that are not always told apart."
     )
     blocks.append(Figure(matrices, caption))
     caption = "The evidence that each feature differs between clusters. Selected: probability above one half."

@@ -51,6 +51,9 @@ def methods(mdata: MuData, key: str) -> Section:
         f"{counted(run['n_sweeps'], 'sweep')} each, burn-in included, from seed {params['rng']}.",
         *(sentence for name, sentence in _ANALYSES.items() if name in fit),
     ]
+    if "markers" in fit and fit["markers_params"]["transform"] == "ranks":
+        position = sentences.index(_ANALYSES["markers"]) + 1
+        sentences.insert(position, "Continuous values entered it as rank-normal scores.")
     libraries = listed(f"{name} {version(name)}" for name in _LIBRARIES)
     software = f"This report was written by stratomics {__version__} on Python {platform.python_version()}, "
     settings = pd.DataFrame(
@@ -66,7 +69,7 @@ def methods(mdata: MuData, key: str) -> Section:
 def _view_text(name: str, rules: Mapping[str, Any], n_features: int) -> str:
     text = f"{counted(n_features, 'feature')} of the view {name}"
     if "quantiles" in rules:
-        cuts = listed(f"{quantile * 100:g}%" for quantile in np.ravel(rules["quantiles"]))
+        cuts = listed(f"{quantile * 100:.3g}%" for quantile in np.ravel(rules["quantiles"]))
         return f"{text}, each cut at its {cuts} quantiles"
     if "thresholds" in rules:
         return f"{text}, cut at {listed(f'{cut:g}' for cut in np.ravel(rules['thresholds']))}"

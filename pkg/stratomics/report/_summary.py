@@ -40,9 +40,11 @@ def summary(mdata: MuData, key: str | None = None) -> list[str]:
     view_names(mdata, None)
     key = find_key(mdata, key)
     fit, sizes = fit_of(mdata, key), subtype_sizes(mdata, key)
-    paragraphs = [_headline(fit, sizes), reliability(fit), _sizes(mdata, key, sizes)]
+    paragraphs = [_headline(fit, sizes), _sizes(mdata, key, sizes)]
     if len(sizes) > 1:
-        paragraphs += [_fusion(mdata, key), _survival(mdata, fit), _associations(fit)]
+        paragraphs += [_survival(mdata, fit), _associations(fit), _fusion(mdata, key)]
+    # A doubt must be read before the findings; a reassurance can follow them.
+    paragraphs.insert(len(paragraphs) if fit["diagnostics"]["converged"] else 1, reliability(fit))
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -143,8 +145,9 @@ def _survival(mdata: MuData, fit: Mapping[str, Any]) -> str:
     risk = (groups["events"] / groups["expected"]).dropna()
 
     def described(group: str) -> str:
-        median = groups.loc[group, "median"]
-        return f"subtype {group} (median {'not reached' if math.isnan(median) else duration(median, params)})"
+        events, expected, median = groups.loc[group, ["events", "expected", "median"]]
+        time = "not reached" if math.isnan(median) else duration(median, params)
+        return f"subtype {group} ({counted(events, 'event')} against {expected:,.1f} expected; median {time})"
 
     return (
         f"{outcome} differs between the subtypes {evidence}. The outcome is worst in "
