@@ -109,9 +109,13 @@ def test_cis_selection_marks_the_same_genes_in_both_views(shell, tmp_path):
 def test_every_model_runs_and_predicts_its_own_patients(shell, subtypes, acc_files, tmp_path, model):
     files = ("--copy-number", acc_files["cn"], "--expression", acc_files["expression"])
     files += ("--clinical", acc_files["clinical"])
-    phenotypes = () if model == "psdf" else ("--phenotypes", "stage,sex,age")
+    phenotypes = () if model == "psdf" else ("--phenotypes", "stage,sex,age", "--bands", "age=41")
     settings = ("--model", model, *phenotypes, "--n-subtypes", 2, "--chains", 4, "--sweeps", 100)
     assert shell("run", *files, *settings, "--out", tmp_path / "fit").status == 0
+    if phenotypes:
+        features = pd.read_csv(tmp_path / "fit" / "features.tsv", sep="\t")
+        bands = features.loc[features["variable"] == "age", "level"].unique()
+        assert ["41" in band for band in bands] == [True, True]
     outcome = shell("predict", tmp_path / "fit" / "result.h5mu", *files, "--out", tmp_path / "new")
     assert outcome.status == 0
     assert outcome.out[-1].endswith("subtypes.tsv")
@@ -150,6 +154,11 @@ def test_predict_takes_one_patient_refuses_another_scale_and_spares_the_run(
         (("--example", "--model", "mixed-factor"), "needs --phenotypes"),
         (("--example", "--model", "mixed-factor", "--phenotypes", "height"), "'height'"),
         (("--example", "--phenotypes", "age"), "psdf takes no --phenotypes"),
+        (("--example", "--bands", "age=40"), "--bands is for columns in --phenotypes"),
+        (
+            ("--example", "--model", "two-stage", "--phenotypes", "age", "--bands", "age=old"),
+            "must be numbers",
+        ),
         (("--example", "--time", "os_days"), "go together"),
         (("--example", "--time", "days", "--event", "os_event"), "--time must be one of"),
         (("--example", "--time", "os_days", "--event", "histology"), "--event-values"),

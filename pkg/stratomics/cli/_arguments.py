@@ -53,7 +53,7 @@ class _ByName(Action):
             raise ArgumentError(self, f"expected {self.metavar}, not {values!r}")
         collected = dict(getattr(namespace, self.dest) or {})
         if name in collected:
-            raise ArgumentError(self, f"view {name!r} is given twice")
+            raise ArgumentError(self, f"{name!r} is given twice")
         setattr(namespace, self.dest, {**collected, name: value})
 
 
@@ -148,6 +148,12 @@ def _add_run(parser: ArgumentParser) -> None:
         help="default: psdf",
     )
     add("--phenotypes", type=_names, metavar="A,B", help="clinical columns, for every model but psdf")
+    add(
+        "--bands",
+        action=_ByName,
+        metavar="COLUMN=A,B",
+        help="a numeric phenotype's cut points; may be repeated",
+    )
     add("--n-subtypes", type=_whole(1), metavar="N", help="the number of subtypes (default: inferred)")
     add("--n-topics", type=_whole(1), metavar="N", help="for mixed-factor (default: chosen)")
     add("--fusion-prior", type=float, metavar="P", help="for psdf (default: learned)")
@@ -224,6 +230,13 @@ def _check_run(parser: ArgumentParser, arguments: Namespace) -> None:
         parser.error("psdf takes no --phenotypes; add --model mixed-factor")
     if model in {"mixed-factor", "two-stage"} and not arguments.phenotypes:
         parser.error(f"--model {model} needs --phenotypes")
+    if arguments.bands:
+        if not arguments.phenotypes:
+            parser.error("--bands is for columns in --phenotypes")
+        try:
+            arguments.bands = {name: _numbers(points) for name, points in arguments.bands.items()}
+        except ArgumentTypeError as error:
+            parser.error(f"argument --bands: {error}")
     if arguments.n_topics and model != "mixed-factor":
         parser.error("--n-topics is for --model mixed-factor")
     if arguments.fusion_prior is not None and model != "psdf":

@@ -1,5 +1,7 @@
 """Run a command, and turn whatever stops it into one line and an exit status."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -26,6 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     -------
     The exit status: 0, 2 for bad input, 130 after Ctrl-C, and 1 for any other failure.
     """
+    if argv is None:
+        # The process is ours. Collecting during the imports, and again at exit, would take half a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         arguments = parse(argv)
     except SystemExit as stop:

@@ -6,6 +6,7 @@ from .._errors import InputError
 
 # The library's messages name Python's arguments; here the user types options.
 _OPTIONS = {
+    "bands": "--bands",
     "build": "--build",
     "event_values": "--event-values",
     "genes": "--genes",

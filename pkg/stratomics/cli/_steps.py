@@ -87,6 +87,7 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
     given = {
         "views": arguments.views,
         "phenotypes": arguments.phenotypes,
+        "bands": arguments.bands,
         MODELS[arguments.model]: arguments.n_subtypes,
         "n_topics": arguments.n_topics,
         "fusion_prior": arguments.fusion_prior,

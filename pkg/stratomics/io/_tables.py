@@ -19,8 +19,8 @@ from ._cells import MISSING_SPELLINGS, NumberStyle, id_text, squash
 from ._files import FilePath, as_path, first_line, open_file, reading, sort_of, wrong_sort
 from ._layout import find_layout, split
 
-_CELLS_PER_BLOCK = 1_500_000
-_MIN_ROWS_PER_BLOCK = 100
+_CELLS_PER_BLOCK = 1_300_000
+_ROWS_IN_WIDE_BLOCKS = (100, 400)
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 100_000
 
@@ -178,6 +178,12 @@ class FileTable(Table):
                 )
             yield _join(cells[:width], separator)
 
+    def _rows_per_block(self) -> int:
+        """pandas pays for each column of each block, so a large file gets taller blocks."""
+        width = len(self.header)
+        affordable = self.path.stat().st_size // (100 * width)
+        return max(_CELLS_PER_BLOCK // width, int(np.clip(affordable, *_ROWS_IN_WIDE_BLOCKS)))
+
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
         if not self.rows:
             raise InputError(f"{self.label} has a header but no rows.")
@@ -195,7 +201,7 @@ class FileTable(Table):
                     keep_default_na=False,
                     skipinitialspace=self.separator != " ",
                     low_memory=False,
-                    chunksize=max(_MIN_ROWS_PER_BLOCK, _CELLS_PER_BLOCK // len(self.header)),
+                    chunksize=self._rows_per_block(),
                 )
             except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
                 raise InputError(f"{self.label} is not a table: {first_line(error)}.") from error
