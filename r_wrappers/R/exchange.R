@@ -98,7 +98,7 @@ check_patients <- function(x) {
 }
 
 s4_node <- function(x) {
-  if (!identical(attr(class(x), "package"), "Matrix")) {
+  if (!is_of_matrix_package(x)) {
     return(unclass(as_object(x)))
   }
   for (form in c("dMatrix", "generalMatrix", "CsparseMatrix")) x <- methods::as(x, form)

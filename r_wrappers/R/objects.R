@@ -45,10 +45,7 @@ is_plain_list <- function(x) is.list(x) && !is.object(x)
 
 # One source of data, or a list of them: paths, views and cohorts stay as they are.
 as_source <- function(x) {
-  is_matrix <- if (isS4(x)) identical(attr(class(x), "package"), "Matrix") else is.matrix(x)
-  if (is_matrix && is.null(colnames(x))) {
-    refuse("A matrix needs the patients' ids as its column names, since patients are never matched by position.")
-  }
+  check_ids(x)
   if (isS4(x) || is.matrix(x) || is.data.frame(x) || is_unexpanded_cghcall(x)) {
     as_object(x)
   } else if (is_plain_list(x)) {
@@ -57,6 +54,15 @@ as_source <- function(x) {
     x
   }
 }
+
+check_ids <- function(x) {
+  is_matrix <- if (isS4(x)) is_of_matrix_package(x) else is.matrix(x)
+  if (is_matrix && is.null(colnames(x))) {
+    refuse("A matrix needs the patients' ids as its column names, since patients are never matched by position.")
+  }
+}
+
+is_of_matrix_package <- function(x) identical(attr(class(x), "package"), "Matrix")
 
 is_unexpanded_cghcall <- function(x) is_plain_list(x) && all(c("params", "cellularity") %in% names(x))
 
