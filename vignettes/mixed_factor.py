@@ -17,7 +17,8 @@ stx.pp.discretize(mdata)
 #
 # Phenotypes are columns of `obs`: text, categories or numbers, with gaps. Age is cut where we say; without
 # `bands` it would be cut at its quintiles. With only 92 patients, 30 genomic features are plenty. The numbers
-# of subgroups and topics are left to a grid search on held-out patients.
+# of subgroups and topics are left to a grid search on held-out patients. On a large cohort that favours
+# many small subgroups; `n_subgroups=range(2, 9)` keeps them few.
 
 # %%
 variables = {
