@@ -56,6 +56,7 @@ r-test: r-setup
 		-e 'stopifnot(nlevels(subtypes(fit)) > 1)'
 
 # conda-forge has no Bioconductor, so those packages come from Debian's library, which is searched last.
+# R's libcurl is loaded before Python, which would bring in the system's older OpenSSL and leave curl unusable.
 r-test-current: r-setup
 	$(R_NEEDS_PYTHON)
 	test -x "$(R_CURRENT)/bin/R" || micromamba create -q -y -p "$(R_CURRENT)" -c conda-forge \
@@ -63,7 +64,8 @@ r-test-current: r-setup
 	@$(R_SCRATCH); \
 	export $(R_PYTHON) R_LIBS="$$work/library:$(R_CURRENT)/lib/R/library:/usr/lib/R/site-library"; \
 	"$(R_CURRENT)/bin/R" CMD INSTALL --library="$$work/library" r_wrappers; \
-	cd r_wrappers/tests; "$(R_CURRENT)/bin/Rscript" -e 'R.version.string' -e 'source("testthat.R")'
+	cp -R r_wrappers/tests "$$work"; cd "$$work/tests"; \
+	"$(R_CURRENT)/bin/Rscript" -e 'R.version.string; invisible(libcurlVersion())' -e 'source("testthat.R")'
 
 # Needs roxygen2.
 r-docs:
