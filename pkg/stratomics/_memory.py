@@ -11,7 +11,7 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 
 
 def available_memory() -> int:
-    """Bytes that this process can still take: the machine's, a container's or a ulimit's, whichever is least."""
+    """Bytes that this process can still take: the least of the machine's, a container's and a ulimit's."""
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().total - used.rss]

@@ -11,7 +11,6 @@ from ..kernels.fusion.membership import memberships
 from ..kernels.fusion.sampler import FusionSampler, State
 from .agreement import number_by_size
 from .geometry import thin
-from .similarity import every_view, least_loss, similarity_factor
 from .subtypes import Draws, Levels, Subtypes, find_subtypes, levels_around, point_estimate
 
 _KEPT_LABELS = 400_000
@@ -108,8 +107,7 @@ def summarise(
     defining = defining_patients(layout.present, draws.pair)
     levels = levels_around(subtypes)
     chosen = int(subtypes.groups.max())
-    overall = similarity_factor(every_view(draws.labels[:, :, defining]))
-    fine = int(least_loss(overall, levels.partitions[chosen:]).max())
+    fine = max(chosen, levels.finest_stable())
 
     leaves = _placed(levels.partitions[-1], defining)
     shares, _ = mean_memberships(layout, pooled.snapshots, leaves, draws.pair, len(defining))

@@ -1,11 +1,10 @@
 """Eigenvectors and k-means that give one answer for one input."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-_KMEANS_STARTS = 8
+_KMEANS_STARTS, _KMEANS_ITERATIONS = 8, 12
 _KMEANS_POINTS = 4000
 """The starts compete on no more points than this."""
 
@@ -32,32 +31,49 @@ def leading_eigenvectors(matrix: Any, n_vectors: int) -> tuple[np.ndarray, np.nd
 
 
 def kmeans(points: np.ndarray, n_groups: int) -> np.ndarray:
-    """Labels from 0; fewer than `n_groups` if the points are too few. scikit-learn is slow to import."""
-    from scipy.cluster.vq import kmeans2, vq
+    """Labels from 0; fewer than `n_groups` if the points are too few.
 
-    rng = np.random.default_rng(0)
+    A fit needs hundreds of small runs, so all starts advance together as arrays. scikit-learn takes longer
+    to import, and scipy to check its arguments, than the arithmetic does.
+    """
     sample = points[thin(len(points), _KMEANS_POINTS)]
-    best, lowest = sample[:1], np.inf
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        for _ in range(_KMEANS_STARTS if n_groups > 1 else 0):
-            centres = _spread_centres(sample, n_groups, rng)
-            centres = kmeans2(sample, centres, iter=12, minit="matrix", check_finite=False)[0]
-            loss = np.square(vq(sample, centres, check_finite=False)[1]).sum()
-            if loss < lowest:
-                best, lowest = centres, loss
-        labels = kmeans2(points, best, iter=12, minit="matrix")[1]
-    numbered: np.ndarray = np.unique(labels, return_inverse=True)[1]
+    centres, loss = _lloyd(sample, _spread_centres(sample, n_groups))
+    best, _ = _lloyd(points, centres[[loss.argmin()]])
+    numbered: np.ndarray = np.unique(_distances(points, best)[0].argmin(axis=0), return_inverse=True)[1]
     return numbered
 
 
-def _spread_centres(points: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++, stopping early once every point is a centre, where scipy's divides by zero."""
-    centres = [points[rng.integers(len(points))]]
-    distances = np.full(len(points), np.inf)
-    while len(centres) < n_groups:
-        distances = np.minimum(distances, np.square(points - centres[-1]).sum(axis=1))
-        if distances.max() < 1e-12:
+def _distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Starts by centres by points: squared distances, less each point's own squared length."""
+    distances: np.ndarray = np.square(centres).sum(axis=2, keepdims=True) - 2 * centres @ points.T
+    return distances
+
+
+def _lloyd(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each start's centres after Lloyd's iterations, and its loss. An empty group's centre stays put."""
+    for _ in range(_KMEANS_ITERATIONS):
+        distances = _distances(points, centres)
+        least = distances.min(axis=1, keepdims=True)
+        members = (distances == least).astype(points.dtype)
+        sizes, before = members.sum(axis=2, keepdims=True), centres
+        centres = np.where(sizes > 0, members @ points / sizes.clip(min=1), centres)
+        if np.array_equal(centres, before):
             break
-        centres.append(points[np.searchsorted(distances.cumsum(), rng.random() * distances.sum())])
-    return np.array(centres)
+    return centres, least.sum(axis=(1, 2))
+
+
+def _spread_centres(points: np.ndarray, n_groups: int) -> np.ndarray:
+    """k-means++ for each start. It stops early once every point is a centre."""
+    rng, lengths = np.random.default_rng(0), np.square(points).sum(axis=1)
+    chosen = [rng.integers(len(points), size=_KMEANS_STARTS)]
+    nearest = np.full((_KMEANS_STARTS, len(points)), np.inf)
+    while len(chosen) < n_groups:
+        nearest = np.minimum(nearest, _distances(points, points[chosen[-1], None])[:, 0] + lengths).clip(
+            min=0
+        )
+        if nearest.max(axis=1).min() <= 1e-10 * lengths.max():
+            break
+        totals = nearest.cumsum(axis=1)
+        chosen.append((totals < rng.random((_KMEANS_STARTS, 1)) * totals[:, -1:]).sum(axis=1))
+    centres: np.ndarray = points[np.stack(chosen, axis=1)]
+    return centres

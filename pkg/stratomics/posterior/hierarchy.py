@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from .geometry import kmeans, leading_eigenvectors
 
 _DAMPING = 2.0
 """Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue
 m / (m + 2), and no longer 1, so that one outlier does not pass for a subtype."""
+_SETTLING_STEPS, _SHARPNESS = 15, 30.0
 
 
 def as_walk(factor: sparse.csr_array) -> sparse.csr_array:
@@ -36,6 +38,22 @@ class Spectrum(NamedTuple):
         """Spectral clustering (Ng, Jordan and Weiss 2002)."""
         used = self.vectors[:, :n_groups][:, self.values[:n_groups] > 1e-6]
         return kmeans(_on_sphere(used), n_groups)
+
+    def settled(self, groups: np.ndarray) -> np.ndarray:
+        """The same groups, with each patient moved to the one that their steps favour most over chance.
+
+        k-means draws its borders wherever the Monte Carlo error puts them. These are mean-field updates of
+        the modularity, which change smoothly with the draws. If a group would be lost, nobody moves.
+        """
+        factor = self.vectors * np.sqrt(self.values)
+        degrees = (factor @ factor.sum(axis=0)).clip(min=1e-9)[:, None]
+        to_self = np.square(factor).sum(axis=1, keepdims=True) / degrees - degrees / degrees.sum()
+        members = np.eye(groups.max() + 1)[groups]
+        for _ in range(_SETTLING_STEPS):
+            steps = factor @ (factor.T @ members) / degrees - to_self * members
+            members = softmax(_SHARPNESS * (steps - degrees.T @ members / degrees.sum()), axis=1)
+        moved: np.ndarray = members.argmax(axis=1)
+        return moved if len(np.unique(moved)) > groups.max() else groups
 
     def positions(self) -> np.ndarray:
         """Points that are close for patients whom the posterior treats alike."""

@@ -11,12 +11,16 @@ MIN_PATIENTS = 20
 _MAX_PATIENTS = 2000
 """Correlations are known well enough from this many patients."""
 _ROUGH_GROUPS = 4
-ALLOWANCE = 2.0
-"""How many times over a set of copies counts. At 1 the score, which includes the subtypes' own correlation,
-discounts them too."""
-_SMALL_COHORT = 240
-"""The allowance is this over the number of patients, from `ALLOWANCE` to 4: in a small cohort, fewer
-patients must pay for the same clusters."""
+MOST_ALLOWANCE, HALVED_AT = 5.0, 200
+
+
+def allowance(n_patients: int) -> float:
+    """How many times over a set of copies counts.
+
+    No mixture fits tumours exactly, so its clusters multiply as patients are added. Raising the likelihood
+    to a power c / (c + n) holds their number steady, and this follows that curve down to 1.
+    """
+    return max(1.0, MOST_ALLOWANCE * HALVED_AT / (HALVED_AT + n_patients))
 
 
 def redundancy_weights(codes: np.ndarray, *, ordered: bool) -> np.ndarray:
@@ -44,9 +48,8 @@ def redundancy_weights(codes: np.ndarray, *, ordered: bool) -> np.ndarray:
     for columns, n_means in ((centred, 1), (residuals, members.shape[1])):
         scores = _score(columns, worth, dof=n_patients - n_means)
         product *= (np.bincount(numeric.feature, scores, n_features) / n_columns).clip(min=1)
-    allowance = np.clip(_SMALL_COHORT / n_patients, ALLOWANCE, 4)
     # Rounded, so that identical features have identical weights, and can share their place in the sampler.
-    weights: np.ndarray = np.exp(np.log(allowance / np.sqrt(product)).clip(max=0).round(3))
+    weights: np.ndarray = np.exp(np.log(allowance(n_patients) / np.sqrt(product)).clip(max=0).round(3))
     return weights
 
 

@@ -20,8 +20,9 @@ MAX_SUBTYPES = 12
 """The most that are considered, unless more are asked for or the chains hold more clusters."""
 NEIGHBOUR_WEIGHT = 2.0
 """How much likelier a step to a neighbour is than a step within a cluster."""
-SUPPORT_TOLERANCE = 0.01
-"""Fewer subtypes are preferred while their modularity is this close to the best."""
+SUBTYPE_PRICE = 0.15
+"""Each subtype must add this over sqrt(patients) to the modularity, since chance gains shrink at that rate."""
+STABLE = 0.8
 _DIVIDED_TOGETHER, _DIVIDED_ALONE = 0.55, 0.85
 _MAX_OVERLAP = 0.6
 
@@ -99,14 +100,14 @@ def _are_told_apart(similarities: list[sparse.csr_array], groups: np.ndarray) ->
 
 
 def _best_cut(found: Consensus, most: int) -> np.ndarray:
-    cuts, supports = [found.groups], [0.0]
+    cuts, supports, price = [found.groups], [0.0], SUBTYPE_PRICE / np.sqrt(len(found.groups))
     for n_groups in range(2, most + 1):
         cuts.append(found.spectrum.cut(n_groups))
         apart = _are_told_apart(found.similarities, cuts[-1])
-        supports.append(modularity(found.walks, cuts[-1]) if apart else -1.0)
+        supports.append(modularity(found.walks, cuts[-1]) - price * (n_groups - 1) if apart else -1.0)
         if n_groups > np.argmax(supports) + 4:
             break
-    return cuts[np.argmax(np.array(supports) >= max(supports) - SUPPORT_TOLERANCE)]
+    return found.spectrum.settled(cuts[np.argmax(supports)])
 
 
 def _consensus(draws: Draws, n_subtypes: int | None) -> Consensus:
@@ -122,7 +123,7 @@ def _consensus(draws: Draws, n_subtypes: int | None) -> Consensus:
         if len(main) == 2:
             groups = with_discordant(main, groups, draws.p_fused)
     if n_subtypes is not None and n_subtypes != groups.max() + 1:
-        groups = found.spectrum.cut(n_subtypes)
+        groups = found.spectrum.settled(found.spectrum.cut(n_subtypes))
     return found._replace(groups=groups)
 
 
@@ -145,10 +146,15 @@ class Levels(NamedTuple):
     stability: np.ndarray
     support: np.ndarray
 
+    def finest_stable(self) -> int:
+        """The position of the last level on which the halves agree and that has no tiny group."""
+        sound = [np.bincount(groups).min() >= RARE for groups in self.partitions]
+        return int(np.flatnonzero(sound & (self.stability >= STABLE)).max(initial=0))
+
 
 def levels_around(subtypes: Subtypes) -> Levels:
     """The hierarchy that has the subtypes as one of its levels."""
-    whole, n_levels = subtypes.whole, len(subtypes.whole.spectrum.values)
+    whole, n_levels = subtypes.whole, max(MAX_SUBTYPES, subtypes.groups.max() + 5)
     partitions = nested_levels(whole.spectrum.positions(), subtypes.groups, n_levels)
     first, second = (
         nested_levels(half.spectrum.positions(), half.groups, n_levels) for half in subtypes.halves

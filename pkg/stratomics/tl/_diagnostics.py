@@ -44,7 +44,7 @@ def diagnostics(mdata: MuData, key: str | None = None) -> dict[str, Any]:
 
     fit = fit_of(mdata, find_key(mdata, key))
     rows = {}
-    for name, stored in fit["draws"]["trace"].items():
+    for name, stored in sorted(fit["draws"]["trace"].items()):
         trace = np.asarray(stored, dtype=float)
         several, varies = len(trace) > 1, trace.shape[1] >= _MIN_DRAWS and np.ptp(trace) > 0
         # Chains that each stay at their own value have an infinite R-hat, which is the right answer.

@@ -24,7 +24,8 @@ from ._psdf_inputs import calls_by_name, gather, gather_again, neighbours_in
 from ._psdf_results import store
 
 DEFAULT_SWEEPS = 60
-FIRST_CHAINS = 32
+FIRST_CHAINS, SMALL_COHORT = 32, 200
+"""A small cohort starts with twice as many: they cost little, and each undecided patient counts for more."""
 SWEEP_BUDGET = 8_000
 """Chains are added only while all of them together stay within this many sweeps."""
 ENOUGH_AGREEMENT = 0.9
@@ -97,7 +98,7 @@ def psdf(
     ``obs["psdf"]``, ``obs["psdf_confidence"]``
         The subtype ("1" is the largest) and its probability; missing for a patient without data.
     ``obs["psdf_fine"]``
-        The finer groups inside the subtypes: "1.1", "1.2", "2", ...
+        The finest groups inside the subtypes on which the chains agree: "1.1", "1.2", "2", ...
     ``obs["psdf_p_fused"]``, ``obs["psdf_fused"]``
         The chance that the main views agree (NaN without both), and the subtypes among patients above 0.5.
     ``obsm["psdf_levels"]``, ``obsm["psdf_p_fused"]``
@@ -148,7 +149,8 @@ def psdf(
         defining = defining_patients(layout.present, pair)
         chains: list[State] = []
         neighbours: list[Any] = []
-        wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, FIRST_CHAINS))
+        first = FIRST_CHAINS * (2 if len(inputs.rows) < SMALL_COHORT else 1)
+        wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, first))
         with runner:
             while True:
                 chains += runner.run(layout, [Chain(sampler, seed, (c,)) for c in range(len(chains), wanted)])
