@@ -137,6 +137,13 @@ def test_the_plots_draw_the_stored_numbers(read_back):
     assert not stx.pl.model_comparison(read_back, key="compare_models").child_axes
 
 
+def test_a_profile_of_many_subgroups_is_stacked(cohort):
+    mdata = cohort({"x": np.zeros(200)}, marks=("categorical", np.arange(200)[:, None] % [50, 25, 10]))
+    stx.tl.product_multinomial(mdata, n_classes=20, n_chains=1, n_sweeps=10)
+    tops = [bar.get_y() + bar.get_height() for bar in stx.pl.subgroups(mdata, "marks:g0").patches]
+    np.testing.assert_allclose(tops[-mdata.obs["product_multinomial"].nunique() :], 1, atol=1e-5)
+
+
 def test_a_plot_says_what_to_run_first(fitted):
     with pytest.raises(stx.InputError, match=r"run tl\.mutual_information"):
         stx.pl.mutual_information(fitted)

@@ -17,6 +17,7 @@ from ._axes import SMALL, axes, side_legend, stack, styled
 from ._palette import HIGH, INK, MUTED, SEQUENTIAL, nth_color
 
 _LABEL = "Held-out log likelihood (nats a patient)"
+_MOST_TICKS = 18
 
 
 @styled
@@ -91,7 +92,10 @@ def _draw_search(ax: Axes, search: pd.DataFrame) -> None:
         "linestyle": "none",
     }
     handles += ax.plot(chosen[size], chosen["log_likelihood"], label="Chosen", zorder=5, **ring)
-    sizes = np.unique(search[size])
+    sizes, spacing = [search[size].min()], (search[size].max() / search[size].min()) ** (1 / _MOST_TICKS)
+    for value in np.unique(search[size]):
+        if value > sizes[-1] * spacing:
+            sizes.append(value)
     ax.set_xscale("log")
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xticks(sizes, [str(value) for value in sizes])

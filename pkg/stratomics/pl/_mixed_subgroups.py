@@ -15,7 +15,7 @@ from ._axes import SMALL, axes, plain, side_legend, stack, styled, swatches
 from ._palette import DIVERGING, INK, SEQUENTIAL
 
 N_BY_DEFAULT, MAX_VARIABLES = 10, 30
-_LEGEND_ROW, _GAP, _MAX_SHADES = 0.17, 0.3, 5
+_LEGEND_ROW, _GAP, _MAX_SHADES, _MAX_BARS = 0.17, 0.3, 5, 120
 
 
 @styled
@@ -29,7 +29,7 @@ def subgroups(
     """The probability of each level of a variable in each subgroup, such as age by subgroup.
 
     Several variables get a panel each, of stacked bars. A single one gets its levels side by side, with 95%
-    intervals.
+    intervals, unless that would take over 120 bars.
 
     Parameters
     ----------
@@ -60,14 +60,13 @@ def subgroups(
         names = _checks.choices("variables", variables, list(fit["variables"]["variable"]))
         _checks.count("The number of variables", len(names), high=MAX_VARIABLES)
     parts = [profiles[profiles["variable"] == name] for name in names]
-    width = float(
-        np.clip((0.45 if len(names) > 1 else 0.12 * len(parts[0]) / len(groups)) * len(groups), 3.5, 11)
-    )
+    stacked = len(names) > 1 or len(parts[0]) > _MAX_BARS
+    width = float(np.clip(0.45 * len(groups) if stacked else 0.12 * len(parts[0]), 3.5, 11))
     if len(names) == 1:
         ax = axes(ax, (width, 2.6))
         panels = [ax]
     else:
-        heights = [float(np.clip(_LEGEND_ROW * (len(part) / len(groups) + 1.2), 0.9, 2)) for part in parts]
+        heights = [float(np.clip(_LEGEND_ROW * (len(part) / len(groups) + 2.1), 0.9, 2)) for part in parts]
         ax = axes(ax, (width, sum(heights) + _GAP * (len(parts) - 1)))
         panels = stack(ax, heights, _GAP)
 
@@ -79,16 +78,16 @@ def subgroups(
         colors = _level_colors(coding[coding["variable"] == name])
         for level, color in enumerate(colors.values()):
             style: dict[str, Any] = {"color": color, "edgecolor": INK, "linewidth": 0.3}
-            if len(names) > 1:
+            if stacked:
                 panel.bar(places, mean[level], 0.8, mean[:level].sum(axis=0), **style)
             else:
                 middles = places + 0.85 * ((level + 0.5) / len(colors) - 0.5)
                 panel.bar(middles, mean[level], 0.85 / len(colors), **style)
                 panel.vlines(middles, lower[level], upper[level], color=INK, linewidth=0.8)
         handles = swatches(colors)
-        side_legend(panel, handles[::-1] if len(names) > 1 else handles)
+        side_legend(panel, handles[::-1] if stacked else handles)
         panel.set(title=plain(name), xlim=(-0.6, len(groups) - 0.4), xticks=[], ylabel="Probability")
-        panel.set_ylim(0, 1 if len(names) > 1 else None)
+        panel.set_ylim(0, 1 if stacked else None)
     crowded = width / len(groups) < 0.4
     ticks = [
         f"{label} ({size:,})" if crowded else f"{label}\n({size:,})"

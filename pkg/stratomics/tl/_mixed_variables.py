@@ -182,7 +182,7 @@ class Source:
             rule = "most co-varying" if kind in QUANTILE_KINDS else "most often altered"
             log.info(
                 f"{name}: taking the {len(features):,} {rule} of {n_varied:,} features, without near copies "
-                f"(see max_features): {examples(features)}."
+                f"({examples(features)}); see max_features."
             )
         elif not n_varied:
             log.warning(f"View {name!r} has no feature that differs between patients.")
