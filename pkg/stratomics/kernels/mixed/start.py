@@ -161,7 +161,7 @@ def merged_groups(profiles: np.ndarray, weights: np.ndarray, n_groups: int) -> n
         return np.where(is_partner, own + own[group] - together, np.inf)
 
     heads, own = np.arange(len(weights)), log_likelihood(masses, weights)
-    losses = np.array([losses_of(group) for group in heads])
+    losses = np.array([losses_of(group) for group in range(len(heads))])
     for _ in range(len(weights) - n_groups):
         kept, gone = divmod(int(losses.argmin()), len(losses))
         own[kept] += own[gone] - losses[kept, gone]
