@@ -9,7 +9,6 @@ import argparse
 import logging
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -104,8 +103,7 @@ def whole_fit(method: str) -> dict[str, object]:
         else:
             peers.mofa_factors(cohorts.for_peers(mdata), 0)
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"BRCA fit": method, "seconds": min(times), "peak MB": peak}
+    return {"BRCA fit": method, "seconds": min(times), "peak MB": peers.peak_bytes() / 1e6}
 
 
 def compile_seconds() -> float:

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
+from stratomics.posterior import fusion
 
 pytestmark = pytest.mark.slow
 
@@ -74,3 +75,11 @@ def test_a_rare_subtype_survives():
     stx.pp.discretize(mdata)
     stx.tl.psdf(mdata)
     assert recovery(mdata) == 1
+
+
+def test_a_large_cohort_whose_clusters_repeat_along_its_ids(fitted, monkeypatch):
+    """Samples of patients must not fall in step with the order of the ids, and the rest are assigned."""
+    monkeypatch.setattr(fusion, "_MAX_DEFINING", 1000)
+    mdata = fitted("paper", sizes={"n_patients": 5000, "n_features": 150}, n_chains=4)
+    assert mdata.obs["psdf"].nunique() == 5
+    assert recovery(mdata) > 0.99

@@ -10,7 +10,7 @@ from ..kernels.fusion.layout import Layout
 from ..kernels.fusion.membership import memberships
 from ..kernels.fusion.sampler import FusionSampler, State
 from .agreement import number_by_size
-from .geometry import thin
+from .geometry import scatter, thin
 from .subtypes import Draws, Levels, Subtypes, find_subtypes, levels_around, point_estimate
 
 _KEPT_LABELS = 400_000
@@ -66,7 +66,7 @@ def defining_patients(present: np.ndarray, pair: tuple[int, int]) -> np.ndarray:
     """A mask of those who have both main views, or of everyone if they are a minority; thinned if many."""
     both = present[pair[0]] & present[pair[1]]
     able = np.flatnonzero(both) if both.mean() >= 0.5 else np.arange(len(both))
-    return np.isin(np.arange(len(both)), able[thin(len(able), _MAX_DEFINING)])
+    return np.isin(np.arange(len(both)), able[scatter(len(able), _MAX_DEFINING)])
 
 
 def mean_memberships(

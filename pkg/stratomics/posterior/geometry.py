@@ -15,6 +15,11 @@ def thin(n_items: int, n_kept: int) -> np.ndarray:
     return np.arange(1, n_kept + 1) * n_items // n_kept - 1
 
 
+def scatter(n_items: int, n_kept: int) -> np.ndarray:
+    """At most `n_kept` rising positions, the same each time. Even steps could follow a plate's layout."""
+    return np.sort(np.random.default_rng(0).permutation(n_items)[:n_kept])
+
+
 def leading_eigenvectors(matrix: Any, n_vectors: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues of ``matrix @ matrix.T``, falling, and their vectors; dense or sparse.
 
@@ -36,7 +41,7 @@ def kmeans(points: np.ndarray, n_groups: int) -> np.ndarray:
     A fit needs hundreds of small runs, so all starts advance together as arrays. scikit-learn takes longer
     to import, and scipy to check its arguments, than the arithmetic does.
     """
-    sample = points[thin(len(points), _KMEANS_POINTS)]
+    sample = points[scatter(len(points), _KMEANS_POINTS)]
     centres, loss = _lloyd(sample, _spread_centres(sample, n_groups))
     best, _ = _lloyd(points, centres[[loss.argmin()]])
     numbered: np.ndarray = np.unique(_distances(points, best)[0].argmin(axis=0), return_inverse=True)[1]

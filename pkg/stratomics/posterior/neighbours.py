@@ -7,7 +7,7 @@ similarity 0, however close they are. Broad subtypes need that knowledge, and sh
 import numpy as np
 from scipy import sparse
 
-from .geometry import leading_eigenvectors, thin
+from .geometry import leading_eigenvectors, scatter
 from .numeric_calls import NumericCalls
 
 N_COMPONENTS = 20
@@ -23,7 +23,7 @@ def neighbour_factor(codes: np.ndarray, weights: np.ndarray, *, ordered: bool) -
     has an empty row.
     """
     present = np.any(codes >= 0, axis=1)
-    chosen = np.flatnonzero(present)[thin(int(present.sum()), _MAX_LANDMARKS)]
+    chosen = np.flatnonzero(present)[scatter(int(present.sum()), _MAX_LANDMARKS)]
     numeric = NumericCalls.like(codes[chosen], ordered=ordered)
     scale = np.sqrt(weights[numeric.feature], dtype=np.float32)
     centred = numeric.centred(codes[chosen]) * scale

@@ -21,7 +21,7 @@ MAX_SUBTYPES = 12
 NEIGHBOUR_WEIGHT = 2.0
 """How much likelier a step to a neighbour is than a step within a cluster."""
 SUBTYPE_PRICE = 0.15
-"""Each subtype must add this over sqrt(patients) to the modularity, since chance gains shrink at that rate."""
+"""Each subtype must add this over sqrt(patients) to the modularity: chance gains shrink at that rate."""
 STABLE = 0.8
 _DIVIDED_TOGETHER, _DIVIDED_ALONE = 0.55, 0.85
 _MAX_OVERLAP = 0.6
