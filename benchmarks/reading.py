@@ -28,6 +28,7 @@ from stratomics.io import read_cohort, read_maf, read_seg
 N_GENES = 20_000
 SEGMENTS_PER_CHROMOSOME = 8
 CALLS_PER_PATIENT = 100
+CALLS = ["-1", "0", "0", "0", "1", "2"]
 GENES = [f"GENE{number}" for number in range(N_GENES)]
 LENGTHS = bioframe.assembly_info("hg19").chromsizes[:22]
 
@@ -109,6 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time the readers beside a plain pandas.read_csv.")
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", metavar="CASE", help="names from the first column of the output")
     options = parser.parse_args()
     decimals = [f"{value:.4f}" for value in np.random.default_rng(0).normal(size=10_000)] + ["NA"] * 100
     to_genes = partial(read_seg, genes=gene_positions(), build="hg19", genes_build="hg19")
@@ -118,20 +120,20 @@ def main() -> None:
             f"\n{len(patients):,} patients; the float32 matrix takes {4e-6 * N_GENES * len(patients):,.0f} MB"
         )
         print(f"{'':28} {'ours, s':>8} {'pandas, s':>10} {'ratio':>6} {'ours, MB':>8} {'pandas, MB':>11}")
+        cases = {
+            "decimals": (read_view, partial(write_matrix, rows=GENES, columns=patients, cells=decimals)),
+            "transposed": (read_view, partial(write_matrix, rows=patients, columns=GENES, cells=decimals)),
+            "calls": (read_view, partial(write_matrix, rows=GENES, columns=patients, cells=CALLS)),
+            "seg-genes": (to_genes, partial(write_segments, patients=patients)),
+            "seg-regions": (read_seg, partial(write_segments, patients=patients)),
+            "maf": (read_maf, partial(write_calls, patients=patients)),
+        }
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "input.tsv"
-            write_matrix(path, GENES, patients, decimals)
-            compare("decimals, genes in rows", read_view, path, options.repeats)
-            write_matrix(path, patients, GENES, decimals)
-            compare("decimals, patients in rows", read_view, path, options.repeats)
-            write_matrix(path, GENES, patients, ["-1", "0", "0", "0", "1", "2"])
-            compare("calls, genes in rows", read_view, path, options.repeats)
-            write_segments(path, patients)
-            compare("SEG to genes", to_genes, path, options.repeats)
-            write_segments(path, patients)
-            compare("SEG to common regions", read_seg, path, options.repeats)
-            write_calls(path, patients)
-            compare("MAF", read_maf, path, options.repeats)
+            for name in options.only or cases:
+                reader, write = cases[name]
+                write(path)
+                compare(name, reader, path, options.repeats)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
@@ -19,6 +21,11 @@ WAYS = {
     "500 along the genome": lambda mdata: stx.pp.prepare(mdata, max_features=500),
     "cis": stx.pp.select_cis,
 }
+
+
+def subtypes(mdata: MuData, seed: int, n_chains: int) -> pd.Series:
+    stx.tl.psdf(mdata, rng=seed, n_chains=n_chains)
+    return mdata.obs["psdf"].cat.codes
 
 
 def main() -> None:
@@ -44,19 +51,21 @@ def main() -> None:
             for view in mdata.mod.values():
                 view.var.drop(columns="selected", errors="ignore", inplace=True)
             select(mdata)
-            rows = []
-            for seed in range(options.seeds):
-                start = time.process_time()
-                stx.tl.psdf(mdata, rng=seed, n_chains=options.chains)
-                labels = mdata.obs["psdf"].cat.codes
-                whole = labels if whole is None else whole
-                agreement = (
-                    adjusted_rand_score(published, labels[published.index]),
-                    adjusted_rand_score(whole, labels),
+            start = time.process_time()
+            fits = [subtypes(mdata, seed, options.chains) for seed in range(options.seeds)]
+            seconds = (time.process_time() - start) / len(fits)
+            # Each fit is held against the fit on all genes from another seed, so never against itself.
+            whole = whole or [*fits[1:], fits[0]]
+            rows = [
+                (
+                    fit.nunique(),
+                    adjusted_rand_score(published, fit[published.index]),
+                    adjusted_rand_score(other, fit),
                 )
-                rows.append((labels.max() + 1, *agreement, time.process_time() - start))
+                for fit, other in zip(fits, whole, strict=True)
+            ]
             sizes = " + ".join(str(features_in_use(view).sum()) for view in mdata.mod.values())
-            print(cohort, way, sizes, *np.mean(rows, axis=0).round(2), sep="\t", flush=True)
+            print(cohort, way, sizes, *np.mean(rows, axis=0).round(2), f"{seconds:.1f}", sep="\t", flush=True)
 
 
 if __name__ == "__main__":
