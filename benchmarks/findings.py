@@ -1,10 +1,12 @@
 """Time the analyses that follow a fit, and compare network modules with BioNet's FastHeinz.
 
     python benchmarks/findings.py time
+    python benchmarks/findings.py report
     python benchmarks/findings.py modules [BIONET_SOURCE_FOLDER]
 
-Both read real cohorts from STRATOMICS_TEST_DATA, grouped by their published subtypes. `modules` needs
-R with BioNet, or with igraph and a folder of BioNet's source. Times are CPU seconds.
+All read real cohorts from STRATOMICS_TEST_DATA. `report` fits TCGA-BRCA; the others take the published
+subtypes. `modules` needs R with BioNet, or with igraph and a folder of BioNet's source. Times are CPU
+seconds.
 """
 
 import argparse
@@ -115,6 +117,25 @@ def time_steps() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def time_report() -> pd.DataFrame:
+    """All that follows the default fit of TCGA-BRCA, with the imports that it needs."""
+    mdata = next(mdata for name, mdata in real_cohorts() if name == "tcga_brca")
+    stx.pp.prepare(mdata)
+    stx.tl.psdf(mdata)
+    with tempfile.TemporaryDirectory() as folder:
+        steps: dict[str, Callable[[], object]] = {
+            "survival": lambda: stx.tl.survival(mdata),
+            "associations": lambda: stx.tl.associations(mdata),
+            "markers": lambda: stx.tl.markers(mdata),
+            "network_modules": lambda: stx.tl.network_modules(mdata, reference("ppi_string.tsv.gz")),
+            "enrichment": lambda: stx.tl.enrichment(mdata, reference("reactome.gmt")),
+            "report": lambda: stx.report.write(mdata, Path(folder, "report.html")),
+            "saving": lambda: stx.io.write(mdata, Path(folder, "result.h5mu")),
+        }
+        times = {name: seconds(step) for name, step in steps.items()}
+    return pd.DataFrame([times | {"all": sum(times.values())}], index=[f"{mdata.n_obs:,} patients"])
+
+
 def fast_heinz(scores: pd.Series, network: pd.DataFrame, source: Path | None) -> tuple[float, float]:
     """BioNet's score and time, on the same scores and the same network."""
     with tempfile.TemporaryDirectory() as folder:
@@ -159,9 +180,10 @@ def compare_modules(source: Path | None) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["time", "modules"])
+    parser.add_argument("part", choices=["time", "report", "modules"])
     parser.add_argument("bionet", nargs="?", type=Path)
     arguments = parser.parse_args()
     log.setLevel(logging.ERROR)
-    results = time_steps() if arguments.part == "time" else compare_modules(arguments.bionet)
+    parts = {"time": time_steps, "report": time_report, "modules": partial(compare_modules, arguments.bionet)}
+    results = parts[arguments.part]()
     print(results.to_string(float_format="{:.2f}".format))

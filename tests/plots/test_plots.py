@@ -110,6 +110,18 @@ def test_heatmap_shows_each_patients_own_calls(cohort):
         )
 
 
+def test_heatmap_leaves_out_a_view_without_selected_features(acc_fit):
+    mdata = acc_fit.copy()
+
+    def titles(**options):
+        panels = pl.heatmap(mdata, **options).child_axes[2:]
+        return [panel.artists[0].get_title().get_text() for panel in panels]
+
+    mdata["mutations"].var["psdf_p_selected"] = 0.1
+    assert titles() == ["cn", "expression"]
+    assert titles(views="mutations") == ["mutations"]
+
+
 def test_heatmap_can_group_features_by_subtype(cohort):
     mdata = cohort(30, 3)
     stx.tl.psdf(mdata, n_subtypes=3, n_chains=2, n_sweeps=30)

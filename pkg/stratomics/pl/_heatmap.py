@@ -47,7 +47,7 @@ def heatmap(
     key
         The fit; by default the only one.
     views
-        The views to show; by default those of the fit.
+        The views to show; by default those of the fit, less any in which it selects no feature.
     n_features
         How many features to show of each view; by default the selected ones, but from 12 to 200,
         and 25 for a model that selects none. They are named where the names fit, up to about 40.
@@ -69,6 +69,8 @@ def heatmap(
     n_features = None if n_features is None else _checks.count("n_features", n_features)
     _checks.choice("sort_by", sort_by, ("rank", "subtype"))
     names = view_names(mdata, fit_of(mdata, key)["params"].get("views") if views is None else views)
+    if views is None:
+        names = [name for name in names if _n_selected(mdata.mod[name], key)] or names
     p_fused = numbers(mdata.obs, f"{key}_p_fused")
     # Patients who lack the same view stand together, so that what is missing forms blocks and not stripes.
     has_view = [mdata.obs_names.isin(mdata.mod[name].obs_names).astype(float) for name in names]
@@ -95,6 +97,10 @@ def heatmap(
     return ax
 
 
+def _n_selected(view: AnnData, key: str) -> int:
+    return int((numbers(view.var, f"{key}_p_selected") > 0.5).sum())
+
+
 def _panel_height(n_rows: int) -> float:
     return max(0.9, n_rows * (_INCHES_A_NAME + 0.015)) if n_rows <= 40 else 2.1
 
@@ -116,7 +122,7 @@ def _top_calls(
 
     columns = ranked_features(view, key)
     if len(columns):
-        limit = limit or int(np.clip((view.var[f"{key}_p_selected"] > 0.5).sum(), _FEWEST, _MOST))
+        limit = limit or int(np.clip(_n_selected(view, key), _FEWEST, _MOST))
     else:
         limit = limit or _MOST_UNSELECTED
         columns = np.flatnonzero(features_in_use(view))
