@@ -103,6 +103,12 @@ def test_patients_without_a_view_get_a_subtype_and_those_without_data_get_none()
     assert adjusted_rand_score(truth.obs["true_cn"][1:], mdata.obs["psdf"][1:]) == 1
 
 
+def test_a_view_that_says_nothing_costs_no_confidence(acc_fit):
+    without = stx.tl.psdf(acc_fit, views=["cn", "expression"], copy=True)
+    assert not (acc_fit["mutations"].var["psdf_p_selected"] > 0.9).any()
+    assert acc_fit.obs["psdf_confidence"].mean() > without.obs["psdf_confidence"].mean() - 0.05
+
+
 @pytest.mark.parametrize("n_subtypes", [1, 2, 4])
 def test_a_chosen_number_of_subtypes(fitted, n_subtypes):
     obs = fitted("concordant", sizes=SMALL, n_subtypes=n_subtypes, **QUICK).obs

@@ -1,8 +1,8 @@
 """The chance that a patient belongs to each group of a fitted cohort.
 
 In one draw, the Gibbs step gives a patient's probability of each *cell*: a combination of one cluster in
-each view. The cohort's patients in that cell then vote for their groups, with one further vote shared out
-by each view's cluster alone, which decides where the cell is empty.
+each view. The cohort's patients in that cell then vote for their groups, with one further vote that decides
+where the cell is empty. It takes the views as independent given the group, so an idle view changes nothing.
 """
 
 from collections.abc import Mapping
@@ -29,8 +29,11 @@ class Votes(NamedTuple):
     """The occupied cells, by views."""
     cell_votes: np.ndarray
     """Cells by groups: the members of each group, over the cell's members plus one."""
-    view_votes: np.ndarray
-    """Views by clusters (and a new one) by groups."""
+    prior: np.ndarray
+    """Each group's share of the cohort."""
+    view_ratios: np.ndarray
+    """Views by clusters (and a new one) by groups: a group's share of the cluster, over its prior."""
+    scratch: np.ndarray
 
 
 def _count_votes(labels: np.ndarray, groups: np.ndarray, n_clusters: int) -> Votes:
@@ -43,13 +46,14 @@ def _count_votes(labels: np.ndarray, groups: np.ndarray, n_clusters: int) -> Vot
     cell = joint_labels(labels)
     _, first = np.unique(cell, return_index=True)
     in_cell = members(cell, len(first))
-    in_cluster = np.stack([members(view, n_clusters + 1) for view in labels]) + np.bincount(groups) / len(
-        groups
-    )
+    prior = np.bincount(groups) / len(groups)
+    in_cluster = np.stack([members(view, n_clusters + 1) for view in labels]) + prior
     return Votes(
         np.ascontiguousarray(labels[:, first].T),
         in_cell / (in_cell.sum(axis=1, keepdims=True) + 1),
-        in_cluster / in_cluster.sum(axis=2, keepdims=True),
+        prior,
+        in_cluster / in_cluster.sum(axis=2, keepdims=True) / prior.clip(min=_NEGLIGIBLE),
+        np.empty(n_groups),
     )
 
 
@@ -91,6 +95,21 @@ def _cell_odds(work: Any, cell: np.ndarray, agree: float) -> float:
     return total
 
 
+@kernel
+def _add_further_vote(work: Any, votes: Votes, patient: int, weight: float, shares: np.ndarray) -> None:
+    odds, total = votes.scratch, 0.0
+    for group in range(len(shares)):
+        odds[group] = votes.prior[group]
+        for view in range(len(work.labels)):
+            if work.present[view, patient]:
+                ratio = 0.0
+                for position in range(work.n_clusters + 1):
+                    ratio += work.odds[view, position] * votes.view_ratios[view, position, group]
+                odds[group] *= ratio
+        total += odds[group]
+    add_scaled(odds, weight / total, shares)
+
+
 @entry
 def _add_memberships(
     layout: Layout,
@@ -117,22 +136,18 @@ def _add_memberships(
         if patient < n_labelled:
             seat_patient(work, patient, 1)
 
-        undecided, n_present = 1.0, 0
+        undecided = 1.0
         for cell in range(len(votes.cells)):
             chance = _cell_odds(work, votes.cells[cell], agree) / total
             if chance > _NEGLIGIBLE:
                 for group in range(shares.shape[1]):
                     shares[row, group] += chance * votes.cell_votes[cell, group]
                     undecided -= chance * votes.cell_votes[cell, group]
-        for view in range(n_views):
-            n_present += work.present[view, patient]
+        _add_further_vote(work, votes, patient, undecided, shares[row])
         for position in range(work.n_clusters + 1):
             both = _shared_prior(work, position, agree) / total
             for view in range(n_views):
                 both *= agree * work.likelihood[view, position] + (0.0 if view in pair else 1 - agree)
-                if work.present[view, patient]:
-                    chance = undecided * work.odds[view, position] / n_present
-                    add_scaled(votes.view_votes[view, position], chance, shares[row])
             p_fused[row] += both
 
 
