@@ -191,6 +191,15 @@ def test_features_lie_in_genome_order(acc_fit):
     np.testing.assert_allclose(points[points[:, 0].argsort(), 1], ordered["psdf_log_bayes_factor"].dropna())
 
 
+def test_the_strongest_regions_are_named_whole(acc_fit):
+    mdata = acc_fit.copy()
+    mdata["cn"].var_names = [f"chr1:{start}-{start + 99}" for start in range(10**8, 10**8 + 19800, 100)]
+    title = pl.features(mdata, views="cn").child_axes[0].get_title("right")
+    named = title.removeprefix("Strongest: ").split(", ")
+    assert len(named) == 2
+    assert set(named) <= set(mdata["cn"].var_names)
+
+
 def test_network_colours_give_direction(analysed):
     nodes = analysed.uns["psdf"]["network_modules"]["nodes"]
     group = nodes["group"].iloc[-1]

@@ -20,6 +20,7 @@ _STATISTICS = {"log_bayes_factor": "log Bayes factor", "p_selected": "P(selected
 _PANEL, _GAP = 1.3, 0.75
 _MAX_VECTOR_POINTS = 2000
 _MIN_SHARE_PLACED = 0.8
+_MAX_NAME_CHARACTERS = 56
 
 
 @styled
@@ -81,9 +82,16 @@ def features(
         panel.yaxis.set_major_locator(MaxNLocator(4))
         panel.set_ylabel(_STATISTICS[statistic])
         panel.set_title(plain(name, 20))
-        best = ", ".join(plain(gene, 14) for gene in table.index[: min(4, table["selected"].sum())])
+        best = _whole_names(table.index[: min(4, table["selected"].sum())])
         panel.set_title(best and f"Strongest: {best}", loc="right", fontsize=SMALL, color=MUTED)
     return ax
+
+
+def _whole_names(names: pd.Index) -> str:
+    """As many names as fit above a panel. A region's name is long, and says nothing once cut."""
+    labels = [plain(name, 30) for name in names]
+    ends = np.cumsum([len(label) + 2 for label in labels])
+    return ", ".join(labels[: int((ends <= _MAX_NAME_CHARACTERS).sum())])
 
 
 def _scores(view: AnnData, key: str, statistic: str) -> pd.DataFrame:
