@@ -280,10 +280,9 @@ def test_a_stopped_run_leaves_earlier_results_whole(shell, earlier, stop):
     if stop == signal.SIGKILL:
         shell("run", "--example", *SHORT, "--out", folder, "--force")
     else:
-        assert (process.returncode, said.splitlines()[-1]) == (
-            130,
-            "stratomics: interrupted; no results were written.",
-        )
+        # Python may end an interrupted process by the signal itself, which a shell also reports as 130.
+        assert process.returncode in {130, -signal.SIGINT}
+        assert said.splitlines()[-1] == "stratomics: interrupted; no results were written."
     assert set(contents(folder)) == set(before)
 
 
