@@ -27,7 +27,8 @@ def tcga_acc() -> MuData:
     Returns
     -------
     MuData
-        Not yet discretised. Each view holds only the patients who were measured.
+        Not yet discretised. Each view holds only the patients who were measured. As in
+        ``miniACC``, no gene is mutated in more than one patient, so that view carries no subtype.
 
         ``"cn"``
             GISTIC calls from -2 to 2; 90 patients, 198 genes.

@@ -11,7 +11,7 @@ from ..kernels.fusion.membership import memberships
 from ..kernels.fusion.sampler import FusionSampler, State
 from .agreement import number_by_size
 from .geometry import scatter, thin
-from .subtypes import Draws, Levels, Subtypes, find_subtypes, levels_around, point_estimate
+from .subtypes import Draws, Levels, Mapper, Subtypes, find_subtypes, levels_around, point_estimate
 
 _KEPT_LABELS = 400_000
 """Patients times draws, in each view; but never fewer draws than `_MIN_DRAWS`."""
@@ -75,15 +75,19 @@ def mean_memberships(
     groups: np.ndarray,
     pair: tuple[int, int],
     n_scored: int,
+    each: Mapper = map,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`memberships`, averaged over the snapshots."""
-    n_snapshots = len(snapshots["beta"])
-    shares, p_fused = np.zeros((n_scored, groups.max() + 1)), np.zeros(n_scored)
-    for index in range(n_snapshots):
+
+    def score(index: int) -> tuple[np.ndarray, np.ndarray]:
         snapshot = {name: np.asarray(values[index]) for name, values in snapshots.items()}
         snapshot["beta"] = np.trim_zeros(snapshot["beta"], "b")
         snapshot["switched_on"] = np.bincount(layout.stored_as, snapshot["switched_on"]) / layout.copies
-        in_snapshot = memberships(layout, snapshot, groups, pair, n_scored)
+        return memberships(layout, snapshot, groups, pair, n_scored)
+
+    n_snapshots = len(snapshots["beta"])
+    shares, p_fused = np.zeros((n_scored, groups.max() + 1)), np.zeros(n_scored)
+    for in_snapshot in each(score, range(n_snapshots)):
         shares += in_snapshot[0]
         p_fused += in_snapshot[1]
     return shares / shares.sum(axis=1, keepdims=True), (p_fused / n_snapshots).clip(0, 1)
@@ -101,16 +105,22 @@ class Summary(NamedTuple):
 
 
 def summarise(
-    layout: Layout, pooled: Pooled, draws: Draws, subtypes: Subtypes, n_subtypes: int | None
+    layout: Layout, pooled: Pooled, draws: Draws, subtypes: Subtypes, n_subtypes: int | None, each: Mapper
 ) -> Summary:
     """`subtypes` cover the defining patients; the others are assigned as new patients are."""
     defining = defining_patients(layout.present, draws.pair)
+    # A pool starts on these at once, beside the work below.
+    view_clusters = each(
+        lambda labels, present: _placed(point_estimate(labels[:, present]), present),
+        pooled.labels.transpose(1, 0, 2),
+        layout.present,
+    )
     levels = levels_around(subtypes)
     chosen = int(subtypes.groups.max())
     fine = max(chosen, levels.finest_stable())
 
     leaves = _placed(levels.partitions[-1], defining)
-    shares, _ = mean_memberships(layout, pooled.snapshots, leaves, draws.pair, len(defining))
+    shares, _ = mean_memberships(layout, pooled.snapshots, leaves, draws.pair, len(defining), each)
     ancestors = np.zeros((len(levels.partitions), shares.shape[1]), dtype=int)
     ancestors[:, levels.partitions[-1]] = levels.partitions
     # Take the likeliest subtype, then the likeliest group inside it, and so on down.
@@ -121,13 +131,11 @@ def summarise(
     partitions = [number_by_size(ancestor[leaves]) for ancestor in ancestors]
     confidence = (shares * (ancestors[chosen] == ancestors[chosen][leaves][:, None])).sum(axis=1)
 
-    view_clusters = [
-        _placed(point_estimate(pooled.labels[:, view][:, present]), present)
-        for view, present in enumerate(layout.present)
-    ]
-    fused = _fused_subtypes(draws, layout, partitions[chosen], n_subtypes)
+    fused = _fused_subtypes(draws, layout, partitions[chosen], n_subtypes, each)
     levels = levels._replace(partitions=partitions)
-    return Summary(partitions[chosen], confidence.clip(0, 1), levels, partitions[fine], fused, view_clusters)
+    return Summary(
+        partitions[chosen], confidence.clip(0, 1), levels, partitions[fine], fused, [*view_clusters]
+    )
 
 
 def _placed(groups: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -136,11 +144,13 @@ def _placed(groups: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return placed
 
 
-def _fused_subtypes(draws: Draws, layout: Layout, subtypes: np.ndarray, n_subtypes: int | None) -> np.ndarray:
+def _fused_subtypes(
+    draws: Draws, layout: Layout, subtypes: np.ndarray, n_subtypes: int | None, each: Mapper
+) -> np.ndarray:
     """The subtypes among fused patients, numbered in the order of the overall subtypes that they lie in."""
     fused = (draws.p_fused > 0.5) & layout.present[list(draws.pair)].all(axis=0)
     if not fused.any():
         return np.full(len(fused), -1)
-    groups = find_subtypes(draws.among(fused), n_subtypes).groups
+    groups = find_subtypes(draws.among(fused), n_subtypes, each).groups
     homes = [np.bincount(subtypes[fused][groups == group]).argmax() for group in range(groups.max() + 1)]
     return _placed(np.argsort(np.argsort(homes, kind="stable"))[groups], fused)

@@ -9,10 +9,11 @@ from scipy.special import softmax
 
 from .geometry import kmeans, leading_eigenvectors
 
+SMALL_COHORT = 200
 _DAMPING = 2.0
 """Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue
 m / (m + 2), and no longer 1, so that one outlier does not pass for a subtype."""
-_SETTLING_STEPS, _SHARPNESS = 15, 30.0
+_SETTLING_STEPS, _SHARPNESS = 15, 20.0
 
 
 def as_walk(factor: sparse.csr_array) -> sparse.csr_array:
@@ -42,9 +43,12 @@ class Spectrum(NamedTuple):
     def settled(self, groups: np.ndarray) -> np.ndarray:
         """The same groups, with each patient moved to the one that their steps favour most over chance.
 
-        k-means draws its borders wherever the Monte Carlo error puts them. These are mean-field updates of
-        the modularity, which change smoothly with the draws. If a group would be lost, nobody moves.
+        Among few patients, each one's steps to themself weigh much, and k-means draws its borders wherever
+        the Monte Carlo error puts them. These mean-field updates of the modularity leave those steps out,
+        and change smoothly with the draws. Nobody moves in a large cohort, or if a group would be lost.
         """
+        if len(groups) >= SMALL_COHORT:
+            return groups
         factor = self.vectors * np.sqrt(self.values)
         degrees = (factor @ factor.sum(axis=0)).clip(min=1e-9)[:, None]
         to_self = np.square(factor).sum(axis=1, keepdims=True) / degrees - degrees / degrees.sum()

@@ -5,7 +5,8 @@ they share: the communities of a random walk that steps between patients who sha
 or who are neighbours in it.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +26,9 @@ SUBTYPE_PRICE = 0.15
 STABLE = 0.8
 _DIVIDED_TOGETHER, _DIVIDED_ALONE = 0.55, 0.85
 _MAX_OVERLAP = 0.6
+
+Mapper = Callable[..., Iterable[Any]]
+"""`map`, or a thread pool's."""
 
 
 class Draws(NamedTuple):
@@ -127,11 +131,11 @@ def _consensus(draws: Draws, n_subtypes: int | None) -> Consensus:
     return found._replace(groups=groups)
 
 
-def find_subtypes(draws: Draws, n_subtypes: int | None = None) -> Subtypes:
+def find_subtypes(draws: Draws, n_subtypes: int | None, each: Mapper) -> Subtypes:
     """The first half of the draws must come from other chains than the second, if there are several."""
     middle = len(draws.labels) // 2
     parts = (draws.labels, draws.labels[: max(middle, 1)], draws.labels[middle:])
-    whole, first, second = (_consensus(draws._replace(labels=labels), n_subtypes) for labels in parts)
+    whole, first, second = each(lambda labels: _consensus(draws._replace(labels=labels), n_subtypes), parts)
     groups = [whole.groups, first.groups, second.groups]
     if n_subtypes is None:
         witnesses = groups[1:]

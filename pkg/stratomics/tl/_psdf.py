@@ -1,6 +1,7 @@
 """Patient-specific data fusion."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,19 @@ from .._errors import InputError
 from .._log import log
 from .._store import fit_of
 from .._views import view_names
-from ..chains import Chain, Runner, State
+from ..chains import Chain, Runner, State, thread_count
 from ..kernels.fusion.layout import lay_out
 from ..kernels.fusion.sampler import FusionSampler
 from ..posterior.fusion import Pooled, defining_patients, mean_memberships, summarise
+from ..posterior.hierarchy import SMALL_COHORT
 from ..posterior.subtypes import Draws, find_subtypes
 from ..pp._copy import copied_if
 from ._psdf_inputs import calls_by_name, gather, gather_again, neighbours_in
 from ._psdf_results import store
 
 DEFAULT_SWEEPS = 60
-FIRST_CHAINS, SMALL_COHORT = 32, 200
-"""A small cohort starts with twice as many: they cost little, and each undecided patient counts for more."""
+FIRST_CHAINS, FIRST_CHAINS_IF_SMALL = 16, 64
+"""In a small cohort chains cost little, and each undecided patient counts for more."""
 SWEEP_BUDGET = 8_000
 """Chains are added only while all of them together stay within this many sweeps."""
 ENOUGH_AGREEMENT = 0.9
@@ -143,27 +145,27 @@ def psdf(
     runner = Runner("psdf", n_jobs=n_jobs, client=client, checkpoint=checkpoint)
 
     # With more threads a matrix product sums in another order, and one seed would give several results.
-    with threadpool_limits(1):
-        inputs = gather(mdata, names, feature_weights)
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count(n_jobs)) as pool:
+        inputs = gather(mdata, names, feature_weights, pool.map)
         layout = lay_out(inputs.calls)
         defining = defining_patients(layout.present, pair)
         chains: list[State] = []
         neighbours: list[Any] = []
-        first = FIRST_CHAINS * (2 if len(inputs.rows) < SMALL_COHORT else 1)
+        first = FIRST_CHAINS_IF_SMALL if len(inputs.rows) < SMALL_COHORT else FIRST_CHAINS
         wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, first))
         with runner:
             while True:
                 chains += runner.run(layout, [Chain(sampler, seed, (c,)) for c in range(len(chains), wanted)])
                 pooled = Pooled.of(sampler, chains, layout)
                 neighbours = neighbours or neighbours_in(
-                    mdata, inputs, pooled.means["p_selected"].mean(axis=0)
+                    mdata, inputs, pooled.means["p_selected"].mean(axis=0), pool.map
                 )
                 draws = Draws(pooled.labels, pooled.p_fused(pair), pair, neighbours)
-                subtypes = find_subtypes(draws.among(defining), n_subtypes)
+                subtypes = find_subtypes(draws.among(defining), n_subtypes, pool.map)
                 converged, wanted = subtypes.agreement >= ENOUGH_AGREEMENT, 2 * wanted
                 if converged or n_chains or wanted * n_sweeps > SWEEP_BUDGET:
                     break
-        summary = summarise(layout, pooled, draws, subtypes, n_subtypes)
+        summary = summarise(layout, pooled, draws, subtypes, n_subtypes, pool.map)
 
     mdata = copied_if(copy, mdata)
     diagnostics = {

@@ -16,6 +16,7 @@ from .._views import CodedView, coded_view, features_in_use
 from ..kernels.fusion.layout import ViewCalls, level_frequencies
 from ..posterior.neighbours import neighbour_factor
 from ..posterior.redundancy import redundancy_weights
+from ..posterior.subtypes import Mapper
 
 MAX_VIEWS = 16
 MAX_PATIENTS = 1_000_000
@@ -59,10 +60,12 @@ def view_calls(
     )
 
 
-def gather(mdata: MuData, names: Sequence[str], feature_weights: str | None) -> FusionInput:
+def gather(
+    mdata: MuData, names: Sequence[str], feature_weights: str | None, each: Mapper = map
+) -> FusionInput:
     """Check the views and weigh their features."""
     _check_size(mdata, names)
-    coded = {name: calls_by_name(mdata, name) for name in names}
+    coded = dict(zip(names, each(lambda name: calls_by_name(mdata, name), names), strict=True))
     present = {name: (view.codes >= 0).any(axis=1) for name, view in coded.items()}
     for name in names:
         if not present[name].any():
@@ -79,11 +82,12 @@ def gather(mdata: MuData, names: Sequence[str], feature_weights: str | None) -> 
             f"{examples(mdata.obs_names[~has_data])}."
         )
     rows = np.flatnonzero(has_data)[mdata.obs_names[has_data].argsort()]
-    calls = [
-        view_calls(mdata, name, view, rows, _weights(mdata, name, view, feature_weights))
-        for name, view in coded.items()
-    ]
-    return FusionInput(list(names), calls, [view.columns for view in coded.values()], rows)
+    calls = each(
+        lambda name, view: view_calls(mdata, name, view, rows, _weights(mdata, name, view, feature_weights)),
+        names,
+        coded.values(),
+    )
+    return FusionInput(list(names), list(calls), [view.columns for view in coded.values()], rows)
 
 
 def _check_size(mdata: MuData, names: Sequence[str]) -> None:
@@ -122,13 +126,16 @@ def _weights(mdata: MuData, name: str, coded: CodedView, feature_weights: str | 
     return weights
 
 
-def neighbours_in(mdata: MuData, inputs: FusionInput, p_selected: np.ndarray) -> list[sparse.csr_array]:
+def neighbours_in(
+    mdata: MuData, inputs: FusionInput, p_selected: np.ndarray, each: Mapper
+) -> list[sparse.csr_array]:
     """Each view's neighbours, by the features that the chains select."""
     chances = np.split(p_selected, np.cumsum([len(columns) for columns in inputs.columns])[:-1])
-    return [
-        neighbour_factor(calls.codes, calls.weights * chance, ordered=is_ordered(mdata, name))
-        for name, calls, chance in zip(inputs.names, inputs.calls, chances, strict=True)
-    ]
+
+    def of_view(name: str, calls: ViewCalls, chance: np.ndarray) -> sparse.csr_array:
+        return neighbour_factor(calls.codes, calls.weights * chance, ordered=is_ordered(mdata, name))
+
+    return list(each(of_view, inputs.names, inputs.calls, chances))
 
 
 def gather_again(mdata: MuData, key: str) -> FusionInput:
