@@ -1,6 +1,6 @@
 """Cox regression with Efron's ties that says which coefficients the data cannot give; concordance."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,55 @@ class CoxFit(NamedTuple):
     """The likelihood has no maximum in this coefficient, which is where the search gave up."""
 
 
-def fit(time: np.ndarray, event: np.ndarray, design: np.ndarray) -> CoxFit:
-    """Maximise statsmodels' partial likelihood.
+class _PartialLikelihood:
+    """Efron's log partial likelihood and its derivatives, by running sums over the patients.
 
-    The search is ours because statsmodels' fails or returns NaN for all terms when one is infinite.
+    Of d events at one time, the k-th (from 0) faces those at risk less k/d of each of the d.
+    """
+
+    def __init__(self, time: np.ndarray, event: np.ndarray, design: np.ndarray) -> None:
+        # Latest first, and at one time the events last: a risk set is then the rows up to some row.
+        order = np.lexsort((event, -time))
+        self.design = design[order]
+        self.events = np.flatnonzero(event[order])
+        _, first, tie, sizes = np.unique(
+            -time[order][self.events], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.before = self.events[first][tie]
+        self.through = self.before + sizes[tie]
+        self.gone = (self.events - self.before) / sizes[tie]
+
+    def _faced(self, values: np.ndarray) -> np.ndarray:
+        """For each event, the sum of `values` over those whom it faces. Patients are on the last axis."""
+        running = np.insert(values, 0, 0, axis=-1).cumsum(axis=-1)
+        return np.asarray(
+            self.gone * running[..., self.before] + (1 - self.gone) * running[..., self.through]
+        )
+
+    def _log_hazards(self, coef: np.ndarray) -> np.ndarray:
+        linear = self.design @ coef
+        return np.asarray(linear - linear.max())
+
+    def value(self, coef: np.ndarray) -> float:
+        linear = self._log_hazards(coef)
+        return float((linear[self.events] - np.log(self._faced(np.exp(linear)))).sum())
+
+    def score_and_information(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        hazard = np.exp(self._log_hazards(coef))
+        total = self._faced(hazard)
+        means = self._faced(self.design.T * hazard) / total
+        # `_faced` transposed: each patient's expected number of events.
+        ends = np.bincount(self.before, self.gone / total, len(hazard) + 1)
+        ends += np.bincount(self.through, (1 - self.gone) / total, len(hazard) + 1)
+        expected = hazard * ends[:0:-1].cumsum()[::-1]
+        score = (self.design[self.events].T - means).sum(axis=1)
+        return score, (self.design.T * expected) @ self.design - means @ means.T
+
+
+def fit(time: np.ndarray, event: np.ndarray, design: np.ndarray) -> CoxFit:
+    """Maximise the partial likelihood.
+
+    statsmodels' PHReg loops over the times in Python, and fails for all terms when one is infinite.
     """
     n_terms = design.shape[1]
     coef, se, infinite = np.zeros(n_terms), np.full(n_terms, np.nan), np.zeros(n_terms, dtype=bool)
@@ -33,9 +78,7 @@ def fit(time: np.ndarray, event: np.ndarray, design: np.ndarray) -> CoxFit:
     design = (design - np.where(indicator, 0, design.mean(axis=0))) / scale
     kept = _independent_columns(design[time >= time[event].min()])
     if kept.any():
-        from statsmodels.duration.hazard_regression import PHReg
-
-        model = PHReg(time, design[:, kept], status=event.astype(int), ties="efron")
+        model = _PartialLikelihood(time, event, design[:, kept])
         # A level without events ends at minus infinity, which Newton's method nears by 1 a step.
         start = np.where(indicator & ~design[event].any(axis=0), _NO_HAZARD, 0)[kept]
         with np.errstate(all="ignore"):
@@ -56,12 +99,12 @@ def _independent_columns(design: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _newton(model: Any, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _newton(model: _PartialLikelihood, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Coefficients, standard errors, and which were still moving when the likelihood no longer rose."""
-    loglike = model.loglike(coef)
+    loglike = model.value(coef)
     step, variance = np.full(len(coef), np.inf), np.full(len(coef), np.inf)
     for _ in range(_MAX_ITERATIONS):
-        score, information = model.score(coef), -model.hessian(coef)
+        score, information = model.score_and_information(coef)
         if not np.isfinite(information).all():
             break
         # The ridge keeps a flat direction solvable, and gives it a variance beyond any real one.
@@ -72,7 +115,7 @@ def _newton(model: Any, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
             break
         trial = step * min(1, _MAX_STEP / np.abs(step).max())
         for _ in range(30):
-            reached = model.loglike(coef + trial)
+            reached = model.value(coef + trial)
             if np.isfinite(reached) and reached >= loglike - 1e-12 * (1 + abs(loglike)):
                 break
             trial /= 2
