@@ -218,3 +218,16 @@ def test_edge_lists(saved, text):
 )
 def test_gene_sets(saved, text):
     assert stx.io.read_gene_sets(saved(text)) == {"A": ["TP53", "NA"], "B": ["MYC"]}
+
+
+@pytest.mark.parametrize("odd", ["# a comment\t\t\t", "\t\t\t", '"A\tB"\t1\t2\t3'])
+def test_lines_are_checked_and_numbered_far_into_a_file(tmp_path, odd):
+    path = tmp_path / "long.tsv"
+    lines = ["gene\tP1\tP2\tP3", *(f"G{number}\t1\t2\t3" for number in range(6000))]
+    path.write_text("\n".join([*lines, odd, "LAST\t4\t5\t6\n"]))
+    view = stx.io.read_matrix(path)
+    assert view.n_vars == 6001 + odd.startswith('"')
+    assert list(view.X[:, -1]) == [4, 5, 6]
+    path.write_text("\n".join([*lines, "LAST\t4\t5\n"]))
+    with pytest.raises(stx.InputError, match="line 6,002"):
+        stx.io.read_matrix(path)

@@ -140,12 +140,13 @@ def _common_regions(segments: pd.DataFrame, max_regions: int) -> pd.DataFrame:
     Without the grid, the many breakpoints of small germline variants would outnumber whole arms.
     """
     intervals = segments[["chromosome", "start"]].assign(end=segments["end"] + 1).drop_duplicates()
-    spans = intervals.groupby("chromosome", observed=True).agg(start=("start", "min"), end=("end", "max"))
+    by_chromosome = intervals.groupby("chromosome", observed=True)
+    spans = by_chromosome.agg(start=("start", "min"), end=("end", "max"))
     width = int(np.ceil((spans["end"] - spans["start"]).sum() / max(1, max_regions - len(spans))))
     regions = []
     for chromosome in pd.Index(CHROMOSOMES).intersection(spans.index, sort=False):
         low, high = spans.loc[chromosome]
-        breaks = intervals.loc[intervals["chromosome"] == chromosome, ["start", "end"]].to_numpy()
+        breaks = by_chromosome.get_group(chromosome)[["start", "end"]].to_numpy()
         cuts = np.unique(np.append(low + np.rint((breaks - low) / width) * width, high).clip(max=high))
         regions += [(chromosome, int(start), int(end) - 1) for start, end in pairwise(cuts)]
     names = [f"chr{chromosome}:{start}-{end}" for chromosome, start, end in regions]

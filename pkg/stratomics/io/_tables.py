@@ -6,7 +6,8 @@ import io
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from ._cells import MISSING_SPELLINGS, NumberStyle, id_text, squash
 from ._files import FilePath, as_path, first_line, open_file, reading, sort_of, wrong_sort
 from ._layout import find_layout, split
 
+_CELLS_PER_BATCH = 10_000
 _CELLS_PER_BLOCK = 1_300_000
 _ROWS_IN_WIDE_BLOCKS = (100, 400)
 _SAMPLE_LINES = 200
@@ -158,7 +160,17 @@ class FileTable(Table):
         """The lines of data, each as wide as the header: pandas would pad a short one without a word."""
         separator, width = self.separator, len(self.header)
         blank = separator + ' "\n\x1a'
-        numbered = islice(enumerate(self.lines(), 1), self.first_line, None)
+        lines, n_passed = islice(self.lines(), self.first_line, None), self.first_line
+        # Checking short lines one by one would take longer than parsing them, so plain ones pass in batches.
+        while (batch := list(islice(lines, 1 + _CELLS_PER_BATCH // width))) and separator != " ":
+            text = "".join(batch)
+            if '"' in text or not set(map(itemgetter(0), batch)).isdisjoint(blank + "#"):
+                break
+            if set(map(str.count, batch, repeat(separator))) != {width - 1}:
+                break
+            n_passed += len(batch)
+            yield text
+        numbered = enumerate(chain(batch, lines), n_passed + 1)
         for number, line in numbered:
             if line[0] in blank and not line.strip(blank):
                 continue

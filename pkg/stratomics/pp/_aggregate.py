@@ -94,7 +94,8 @@ def _median_of_probes(view: AnnData, name: str) -> AnnData:
         width = size * max(1, block_width(view.n_obs) // size)
         for columns, block in column_blocks(view, probes[sizes[codes[probes]] == size], width):
             block[np.isinf(block)] = np.nan
-            medians[:, codes[columns[::size]]] = row_medians(block.reshape(-1, size)).reshape(view.n_obs, -1)
+            middle = block if size == 1 else row_medians(block.reshape(-1, size)).reshape(view.n_obs, -1)
+            medians[:, codes[columns[::size]]] = middle
     return _gene_view(view, name, np.trunc(medians) if kind in {"calls", "binary"} else medians, var)
 
 
