@@ -113,7 +113,7 @@ from_node <- function(node) {
     frame = frame_from(node),
     sparse = Matrix::sparseMatrix(
       i = as.integer(node$i), p = as.integer(node$p), x = from_node(node$x),
-      dims = as.integer(node$dim), index1 = FALSE
+      dims = as.integer(node[["dim"]]), dimnames = dimnames_from(node), index1 = FALSE
     ),
     list = list_from(node),
     record_from(node)
@@ -122,16 +122,21 @@ from_node <- function(node) {
 
 names_from <- function(names) if (!is.null(names)) as.character(names)
 
+# Repeated names are made unique, as they are in a view's obs and var.
+dimnames_from <- function(node) {
+  if (!is.null(node[["dimnames"]])) lapply(node[["dimnames"]], function(names) make.unique(as.character(names)))
+}
+
 vector_from <- function(node) {
-  values <- node$values
+  values <- if (is.function(node$values)) node$values() else node$values
   if (node$type == "character") {
     values <- as.character(values)
     values[node$missing] <- NA
   } else if (node$type == "logical") {
     values <- as.logical(values)
   }
-  dim(values) <- node$dim
-  names(values) <- names_from(node[["names"]])
+  dim(values) <- node[["dim"]]
+  if (is.null(node[["dim"]])) names(values) <- names_from(node[["names"]]) else dimnames(values) <- dimnames_from(node)
   values
 }
 
@@ -149,8 +154,14 @@ list_from <- function(node) stats::setNames(lapply(node$items, from_node), names
 
 frame_from <- function(node) {
   index <- names_from(node[["index"]])
+  columns <- if (is.null(node[["matrix"]])) {
+    list_from(node)
+  } else {
+    cells <- from_node(node[["matrix"]])
+    stats::setNames(lapply(seq_len(ncol(cells)), function(column) cells[, column]), names_from(node[["names"]]))
+  }
   structure(
-    list_from(node),
+    columns,
     row.names = if (is.null(index)) .set_row_names(node$n) else make.unique(index),
     repeated_names = if (anyDuplicated(index)) index,
     class = "data.frame"
@@ -159,11 +170,6 @@ frame_from <- function(node) {
 
 record_from <- function(node) {
   record <- list_from(node)
-  if (node$kind == "view") {
-    labels <- list(row.names(record$var), row.names(record$obs))
-    if (!is.null(record$X)) dimnames(record$X) <- labels
-    for (layer in names(record$layers)) dimnames(record$layers[[layer]]) <- labels
-  }
   patients <- if (node$kind == "cohort") row.names(record$obs)
   types <- stats::setNames(as.character(node$types), as.character(node$paths))
   structure(record, python_types = types, patients = patients, class = record_classes[[node$kind]])

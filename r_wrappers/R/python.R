@@ -106,9 +106,12 @@ ask <- function(name, arguments, prepare = FALSE, in_place = FALSE) {
   raw <- names(Filter(function(view) is.null(view$layers[["calls"]]), x$views))
   if (!is.null(arguments[["views"]])) raw <- intersect(raw, arguments[["views"]])
   if (prepare && length(raw)) steps <- c(list(pp.prepare = list(views = raw)), steps)
-  steps[[1]]$x <- x
+  steps[[1]]$x <- with_matrices_for(x, c(names(steps), arguments[["plot"]]))
   value <- run_python(steps, in_place)
-  if (in_place && is.null(attr(value, "latest"))) attr(value, "latest") <- attr(x, "latest")
+  if (in_place) {
+    value$views <- Map(with_matrices_of, value$views, x$views)
+    if (is.null(attr(value, "latest"))) attr(value, "latest") <- attr(x, "latest")
+  }
   value
 }
 

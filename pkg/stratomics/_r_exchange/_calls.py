@@ -6,7 +6,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,19 @@ def _logging_to(notes: _Notes, verbose: bool) -> Iterator[None]:
     notes.warnings += [str(item.message) for item in caught if not issubclass(item.category, for_programmers)]
 
 
+@contextmanager
+def _matrices_dropped(mdata: MuData) -> Iterator[None]:
+    """Afterwards, drop the matrices that the block has not replaced. No function changes one in place."""
+    before = [(view, view.X, dict(view.layers)) for view in mdata.mod.values()]
+    yield
+    for view, matrix, layers in before:
+        for name, layer in layers.items():
+            if name is not None and view.layers[name] is layer:
+                del view.layers[name]
+        if matrix is not None and view.X is matrix:
+            view.X = None
+
+
 def _function(name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = attrgetter(name)(stratomics)
     return function
@@ -71,19 +84,20 @@ def call(
     """Run the functions named in `steps`, such as "tl.psdf", each with its own arguments.
 
     The first argument of the first step is the subject of them all, so a cohort crosses only once.
-    The reply holds that subject if `in_place`, and otherwise the last answer; or else an `error`.
+    The reply holds that subject if `in_place`, less the matrices that R already has, and otherwise the
+    last answer; or else an `error`.
     """
     show_progress(watched)
     notes = _Notes(relay)
     reply: Node = {}
     try:
         with _logging_to(notes, verbose):
-            subject: list[Any] = []
-            for name, node in zip(steps, arguments, strict=True):
-                given = from_r(node)
-                subject = [given.pop("x")] if "x" in given else subject
-                fits = _fits(subject)
-                answer = _call(_function(name), subject, given)
+            options = [from_r(node) for node in arguments]
+            subject = [options[0].pop("x")] if "x" in options[0] else []
+            with _matrices_dropped(subject[0]) if in_place else nullcontext():
+                for name, given in zip(steps, options, strict=True):
+                    fits = _fits(subject)
+                    answer = _call(_function(name), subject, given)
             reply["value"] = to_r(subject[0] if in_place else answer)
             reply["fitted"] = [key for key, fit in _fits(subject).items() if fit is not fits.get(key)]
     except KeyboardInterrupt:

@@ -76,17 +76,17 @@ def _text_as(text: np.ndarray, dtype: str) -> Any:
 
 def _doubles_as(doubles: np.ndarray, dtype: str) -> np.ndarray:
     # R's NA is a signalling NaN, on which numpy's arithmetic would warn: each becomes an ordinary one.
-    missing = np.isnan(doubles)
     if dtype.startswith(("float32", "float16", "int", "uint")):
         with np.errstate(invalid="ignore", over="ignore"):
             narrow = doubles.astype(dtype)
             same = narrow == doubles
-        if narrow.dtype.kind == "f":
+        if narrow.dtype.kind == "f" and not same.all():
+            missing = np.isnan(narrow)
             np.putmask(narrow, missing, np.nan)
             same |= missing
         if same.all():
             return narrow
-    return np.where(missing, np.nan, doubles)
+    return np.where(np.isnan(doubles), np.nan, doubles)
 
 
 def _integers_as(integers: np.ndarray, node: Node, dtype: str) -> Any:

@@ -1,6 +1,7 @@
 """Python values as the nodes from which R builds plain objects."""
 
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -18,6 +19,8 @@ Types = dict[str, str]
 NA_INTEGER = -(2**31)
 _NA_REAL_BITS = 0x7FF00000000007A2
 _LARGEST_EXACT = 2**53
+_WIDE = 50
+"""A table of more columns than this, such as patients by patients, crosses as one matrix."""
 MAPPINGS = ("obsm", "varm", "obsp", "varp")
 
 
@@ -69,9 +72,9 @@ def _vector(values: Any, form: str, path: str, types: Types) -> Node:
     flat = values.ravel("F") if isinstance(values, np.ndarray) else values
     missing = np.asarray(pd.isna(flat))
     if dtype.kind == "f":
-        doubles = np.array(flat, dtype=np.float64)
-        np.putmask(doubles.view(np.int64), missing, _NA_REAL_BITS)
-        return node | {"type": "double", "values": doubles}
+        # R calls for a matrix: it could not name the rows of one that lay in the reply without a copy.
+        doubles = partial(_doubles, flat, missing)
+        return node | {"type": "double", "values": doubles if values.ndim > 1 else doubles()}
     if dtype.kind in "biu":
         present = np.asarray(flat[~missing] if missing.any() else flat, dtype=dtype)
         size = max(-int(present.min(initial=0)), int(present.max(initial=0)))
@@ -87,16 +90,30 @@ def _vector(values: Any, form: str, path: str, types: Types) -> Node:
     return node | {"type": "character", "values": text, "missing": np.flatnonzero(missing) + 1.0}
 
 
+def _doubles(flat: Any, missing: np.ndarray) -> np.ndarray:
+    if isinstance(flat, np.ndarray) and flat.dtype in (np.float32, np.float64) and not missing.any():
+        return flat  # reticulate makes its own copy, as doubles
+    doubles = np.array(flat, dtype=np.float64)
+    np.putmask(doubles.view(np.int64), missing, _NA_REAL_BITS)
+    return doubles
+
+
 def _frame(frame: pd.DataFrame, path: str, types: Types) -> Node:
     if isinstance(frame.index, pd.MultiIndex):
         frame = frame.reset_index()
-    columns = [
-        to_r(
-            column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array, f"{path}/{name}", types
-        )
-        for name, column in frame.items()
-    ]
-    node: Node = {"kind": "frame", "names": [str(name) for name in frame], "items": columns, "n": len(frame)}
+    node: Node = {"kind": "frame", "names": [str(name) for name in frame], "n": len(frame)}
+    if frame.shape[1] > _WIDE and set(frame.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")}):
+        node["matrix"] = to_r(frame.to_numpy())
+        types |= {f"{path}/{name}": f"array {dtype}" for name, dtype in frame.dtypes.astype(str).items()}
+    else:
+        node["items"] = [
+            to_r(
+                cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array,
+                f"{path}/{name}",
+                types,
+            )
+            for name, cells in frame.items()
+        ]
     if frame.index.name is not None:
         types[f"{path}//name"] = str(frame.index.name)
     if not (frame.index.dtype.kind == "i" and frame.index.equals(pd.RangeIndex(len(frame)))):
@@ -138,7 +155,10 @@ def _view(view: AnnData) -> Node:
     fields |= {name: getattr(view, name) for name in MAPPINGS}
     if view.raw is not None:
         fields["raw"] = AnnData(view.raw.X, obs=view.obs[[]], var=view.raw.var, varm=dict(view.raw.varm))
-    return _record("view", fields)
+    node = _record("view", fields)
+    for matrix in (node["items"][0], *node["items"][1]["items"]):
+        matrix["dimnames"] = [list(map(str, view.var_names)), list(map(str, view.obs_names))]
+    return node
 
 
 def _cohort(mdata: MuData) -> Node:

@@ -82,3 +82,19 @@ test_that("parts that no longer fit together are refused", {
   expect_error(crossed(fit), "no longer fit together", class = "stratomics_input_error")
   expect_error(subtypes(fit, 2), "no longer fit together", class = "stratomics_input_error")
 })
+
+test_that("a wide table of numbers crosses as a narrow one does", {
+  wide <- as.data.frame(matrix(c(NA, 1:179 / 7), 3, dimnames = list(c("a", "b", "c"), NULL)))
+  expect_identical(crossed(wide), wide)
+  expect_identical(crossed(wide[1, ]), wide[1, ])
+})
+
+test_that("matrices that stay in R are kept, and those that Python replaces are replaced", {
+  expect_identical(add_survival(acc_fit)$views, acc_fit$views)
+  three <- discretize_views(acc)
+  five <- discretize_views(three, five_levels = TRUE)
+  expect_identical(five$views$cn$X, acc$views$cn$X)
+  expect_identical(range(three$views$cn$layers$calls, na.rm = TRUE), c(-1, 1))
+  expect_identical(range(five$views$cn$layers$calls, na.rm = TRUE), c(-2, 2))
+  expect_identical(crossed(five), five)
+})
