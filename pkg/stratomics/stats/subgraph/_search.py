@@ -13,7 +13,7 @@ from ._graph import Graph, around_root, merge_positive
 from ._local import improve
 from ._program import Program
 
-# In the units of `Program.effort`: two or three seconds.
+# In the units of `Program.effort`: two or three seconds, and up to fifteen where it has to branch.
 EFFORT = 6_000_000
 _MAX_ROOTS = 200
 _CORE_SIZE = 300
