@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from mudata import MuData
 
 from ._errors import InputError
 from ._log import examples
@@ -49,6 +50,11 @@ def choices(name: str, values: str | Iterable[str], options: Collection[str]) ->
     if not chosen or len(set(chosen)) < len(chosen):
         raise InputError(f"{name} must hold at least one name and none twice, not {chosen!r}.")
     return chosen
+
+
+def cohort(mdata: Any) -> None:
+    if not isinstance(mdata, MuData):
+        raise InputError(f"Expected a MuData, such as io.read_cohort returns, not {type(mdata).__name__}.")
 
 
 def key(value: Any) -> str:

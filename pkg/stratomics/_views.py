@@ -29,8 +29,7 @@ class CodedView(NamedTuple):
 
 def view_names(mdata: MuData, views: str | Iterable[str] | None) -> list[str]:
     """The views that a call asks for; all of them if None."""
-    if not isinstance(mdata, MuData):
-        raise InputError(f"Expected a MuData, such as io.read_cohort returns, not {type(mdata).__name__}.")
+    _checks.cohort(mdata)
     return _checks.choices("views", list(mdata.mod) if views is None else views, list(mdata.mod))
 
 

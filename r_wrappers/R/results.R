@@ -61,7 +61,10 @@ subtypes <- function(x, level = NULL, key = NULL) {
   if (!is.null(level)) {
     named <- c("fine", "fused", "broad")
     others <- stats::setNames(as.list(x$obs)[paste(key, named, sep = "_")], named)
-    levels <- c(as.list(x$obsm[[paste0(key, "_levels")]]), Filter(Negate(is.null), others))
+    numbers <- x$obsm[[paste0(key, "_levels")]]
+    cuts <- stats::setNames(nm = row.names(x$uns[[key]]$levels))
+    cuts <- Map(function(cut, at) factor(numbers[, at], seq_len(as.integer(cut))), cuts, seq_along(cuts))
+    levels <- c(cuts, Filter(Negate(is.null), others))
     labels <- levels[[one_of(level, names(levels), "level")]]
   }
   stats::setNames(labels, row.names(x$obs))

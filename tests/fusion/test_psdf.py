@@ -46,9 +46,9 @@ def test_the_stored_fields_agree_with_each_other(acc_fit):
     assert (obs["psdf_fine"].astype(str).str.split(".").str[0] == obs["psdf"].astype(str)).all()
     assert fit["n_clusters"]["probability"].sum() == pytest.approx(1)
 
-    levels = acc_fit.obsm["psdf_levels"]
-    assert list(levels) == list(fit["levels"].index)
-    assert (levels[fit["levels"]["chosen"].idxmax()].astype(str) == obs["psdf"].astype(str)).all()
+    levels = pd.DataFrame(acc_fit.obsm["psdf_levels"], obs.index, fit["levels"].index)
+    assert levels.nunique().astype(str).tolist() == list(levels)
+    assert (levels[fit["levels"]["chosen"].idxmax()] == obs["psdf"].astype(int)).all()
     for coarse, fine in zip(levels.columns, levels.columns[1:], strict=False):
         assert levels.groupby(fine, observed=True)[coarse].nunique().max() == 1
 
@@ -169,6 +169,7 @@ def test_chains_are_added_up_to_the_budget_and_disagreement_is_said(monkeypatch,
         ({"n_jobs": 0}, "n_jobs"),
         ({"rng": "one"}, "rng"),
         ({"key_added": "a/b"}, "key_added"),
+        ({"key_added": "true_cn"}, "already has a column"),
     ],
 )
 def test_a_bad_argument_is_named_and_changes_nothing(options, cause):

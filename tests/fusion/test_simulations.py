@@ -63,7 +63,7 @@ def test_noise_has_one_subtype(fitted, scenario):
 def test_concordant_patients_are_fused(fitted, n_views):
     mdata = fitted("concordant", sizes={"n_views": n_views})
     assert mdata.obsm["psdf_p_fused"].shape[1] == n_views * (n_views - 1) // 2
-    assert (mdata.obsm["psdf_p_fused"] > 0.5).mean().min() >= 0.98
+    assert (mdata.obsm["psdf_p_fused"] > 0.5).mean(axis=0).min() >= 0.98
     assert recovery(mdata) == 1
 
 

@@ -16,7 +16,7 @@ from .._log import examples
 from .._store import fit_keys
 from ._cells import id_text
 from ._clinical import ClinicalTable, open_clinical
-from ._container import separate_views
+from ._copy import copied_if
 from ._features import are_logged_counts, view_of_grid
 from ._files import FilePath, as_path, sort_of
 from ._genome import read_genes
@@ -239,9 +239,7 @@ def read_cohort(
     is_discretised = any("levels" in view.uns for view in cohort.mod.values())
     if "matching" in cohort.uns or is_discretised or fit_keys(cohort):
         if isinstance(views, MuData) and (tables or genes is not None):
-            with separate_views():
-                cohort = views.copy()
-            cohort.obs = views.obs.copy()
+            cohort = copied_if(True, views)
         _place_genes(cohort.mod.values(), settings)
         if tables:
             add_clinical(cohort, tables, options["samples"], event_values)

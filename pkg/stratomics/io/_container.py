@@ -1,15 +1,18 @@
 """Build a MuData in the same way on every supported version of mudata."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any
 
 import mudata
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
+
+from .._errors import InputError
 
 
 @contextmanager
@@ -47,6 +50,25 @@ def make_cohort(views: Mapping[str, AnnData], obs: pd.DataFrame | None = None, *
     patients = pd.Index(list(dict.fromkeys(name for names in ids for name in names)), dtype=object)
     obs = pd.DataFrame(index=patients) if obs is None else obs.reindex(patients.rename(obs.index.name))
     return in_order_of(obs, views, **fields)
+
+
+def rebuilt(mdata: MuData, views: Mapping[str, AnnData], convert: Callable[[Any], Any]) -> MuData:
+    """A new cohort of these views, with all else from `mdata` through `convert`, in the same order."""
+    obs = convert(mdata.obs)
+    for name, view in views.items():
+        if not (view.obs_names.is_unique and view.obs_names.isin(obs.index).all()):
+            raise InputError(f"View {name!r} has patients that repeat or that the cohort does not list.")
+    if not np.any([obs.index.isin(view.obs_names) for view in views.values()], axis=0).all():
+        raise InputError("The cohort lists patients who are in no view; call mdata.update().")
+    cohort = in_order_of(obs, views, uns=convert(mdata.uns))
+    fields = ["obsm", "obsp"]
+    if cohort.var_names.equals(mdata.var_names):
+        cohort.var = convert(mdata.var)
+        fields += ["varm", "varp"]
+    for field in fields:
+        for key, value in convert(dict(getattr(mdata, field))).items():
+            getattr(cohort, field)[key] = value
+    return cohort
 
 
 def in_order_of(obs: pd.DataFrame, views: Mapping[str, AnnData], **fields: Any) -> MuData:

@@ -14,7 +14,7 @@ import pandas as pd
 from mudata import MuData
 
 from .._errors import InputError
-from ._container import in_order_of, separate_views
+from ._container import rebuilt, separate_views
 from ._files import FilePath, as_path, first_line
 from ._shielded import shielded
 from ._storable import storable, storable_key, storable_view
@@ -58,25 +58,6 @@ def replacing(path: FilePath) -> Iterator[Path]:
             draft.unlink()
 
 
-def _storable_cohort(mdata: MuData) -> MuData:
-    views = {storable_key(name): storable_view(view) for name, view in mdata.mod.items()}
-    obs = storable(mdata.obs)
-    for name, view in views.items():
-        if not (view.obs_names.is_unique and view.obs_names.isin(obs.index).all()):
-            raise InputError(f"View {name!r} has patients that repeat or that the cohort does not list.")
-    stored = in_order_of(obs, views, uns=storable(mdata.uns))
-    if stored.n_obs != len(obs):
-        raise InputError("The cohort lists patients who are in no view; call mdata.update().")
-    fields = ["obsm", "obsp"]
-    if stored.var_names.equals(mdata.var_names):
-        stored.var = storable(mdata.var)
-        fields += ["varm", "varp"]
-    for field in fields:
-        for key, value in storable(getattr(mdata, field)).items():
-            getattr(stored, field)[key] = value
-    return stored
-
-
 def write(mdata: MuData, path: FilePath) -> None:
     """Save a cohort, with every fit and answer in it, as an .h5mu file.
 
@@ -99,7 +80,8 @@ def write(mdata: MuData, path: FilePath) -> None:
     if not isinstance(mdata, MuData):
         raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")
     with separate_views():
-        stored = _storable_cohort(mdata)
+        views = {storable_key(name): storable_view(view) for name, view in mdata.mod.items()}
+        stored = rebuilt(mdata, views, storable)
         with replacing(path) as draft, shielded(draft) as file:
             try:
                 mudata.write_h5mu(file, stored)

@@ -58,7 +58,7 @@ def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     top, bottom = stack(ax, [0.7, 2.75], 0.15)
     _stability_bars(top, table)
     known = labels.codes >= 0
-    columns = [pd.Categorical(partitions[str(name)]).codes[known] for name in table.index]
+    columns = [partitions[known, at].astype(int) - 1 for at in fit["levels"].index.get_indexer(table.index)]
     _flows(bottom, _untangled(columns, labels.codes[known]), labels[known])
     for panel in (top, bottom):
         panel.set_xlim(-1.4, len(table) - 0.7)

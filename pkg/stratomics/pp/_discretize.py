@@ -13,8 +13,8 @@ from .._errors import InputError
 from .._log import examples, log
 from .._memory import require_memory
 from .._views import view_names
+from ..io._copy import copied_if
 from ._blocks import check_matrix, column_blocks
-from ._copy import copied_if
 from ._genome import on_sex_chromosomes
 from ._kinds import KINDS, QUANTILE_KINDS, kind_of
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points

@@ -8,7 +8,7 @@ from mudata import MuData
 from .. import _checks
 from .._log import log
 from .._views import features_in_use, view_names
-from ._copy import copied_if
+from ..io._copy import copied_if
 from ._discretize import Cuts, discretize
 from ._kinds import COPY_NUMBER_KINDS, kind_of
 from ._select import select_variable

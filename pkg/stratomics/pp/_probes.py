@@ -7,7 +7,7 @@ from mudata import MuData
 from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
-from ._copy import copied_if
+from ..io._copy import copied_if
 from ._correlation import paired_views
 from ._genome import positions_of
 

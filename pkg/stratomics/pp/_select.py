@@ -13,8 +13,8 @@ from .. import _checks
 from .._errors import InputError
 from .._log import examples, log
 from .._views import view_names
+from ..io._copy import copied_if
 from ._blocks import check_matrix
-from ._copy import copied_if
 from ._correlation import paired_views, rank_correlations
 from ._genome import genes_of, has_gene, on_sex_chromosomes, positions_of
 from ._kinds import kind_of

@@ -84,7 +84,7 @@ def limma(
     ]
     answer = pd.concat(parts, ignore_index=True)
     answer.insert(1, "view", view)
-    keep(mdata, design.groupby, "limma", answer)
+    keep(mdata, design.groupby, "limma", answer, [design.groupby])
     return answer
 
 

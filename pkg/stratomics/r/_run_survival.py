@@ -104,5 +104,11 @@ def survival(
         answer["proportional_hazards"] = pd.DataFrame(
             fits["hazards"].numbers(), rows, ["statistic", "df", "p_value"]
         )
-    keep(mdata, design.groupby, "survival", answer)
+    keep(
+        mdata,
+        design.groupby,
+        "survival",
+        answer,
+        [design.groupby, time, event, *answer["params"]["covariates"]],
+    )
     return answer

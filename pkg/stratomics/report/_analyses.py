@@ -8,7 +8,7 @@ from mudata import MuData
 from .. import tl
 from .._errors import InputError
 from .._log import log
-from ..tl._grouping import grouping_of
+from .._store import current
 from ._summary import subtype_sizes
 from ._words import listed
 
@@ -19,9 +19,11 @@ def complete(mdata: MuData, key: str, network: Any, gene_sets: Any) -> list[str]
     """Run and keep what is missing. Returns a line for each analysis that these data do not allow."""
     fit = mdata.uns[key]
     survival_options = _survival_options(fit)
-    if outdated := [name for name in _outdated(mdata, key) if name in fit]:
+    if outdated := [
+        name for name in fit.get("based_on", {}) if name in fit and current(mdata, key, name) is None
+    ]:
         log.warning(
-            "The patients or their subtypes have changed, so the stored %s no longer hold.", listed(outdated)
+            "The patients or their data have changed, so the stored %s no longer hold.", listed(outdated)
         )
         for name in outdated:
             del fit[name]
@@ -65,16 +67,3 @@ def _survival_options(fit: Mapping[str, Any]) -> dict[str, Any]:
         "event": params["event"],
         "covariates": list(params["covariates"]) or None,
     }
-
-
-def _outdated(mdata: MuData, key: str) -> list[str]:
-    """The answers that predate a renaming or merging of subtypes, or a subsetting of the cohort."""
-    fit = mdata.uns[key]
-    if "markers" in fit and fit["markers_params"]["groups"] != grouping_of(mdata, key).fingerprint:
-        return ["survival", "associations", "markers", "network_modules", "enrichment"]
-    if "survival" in fit:
-        test, counted = fit["survival"]["test"], fit["survival"]["groups"]["n"]
-        sizes = subtype_sizes(mdata, key).reindex(counted.index, fill_value=0)
-        if test["n_patients"] + test["n_left_out"] != mdata.n_obs or (counted > sizes).any():
-            return ["survival", "associations"]
-    return []

@@ -8,6 +8,7 @@ import pandas as pd
 from mudata import MuData
 
 from .. import pl
+from .._store import current
 from ._blocks import Figure, Section, Table, cell, headed, p_cell, table
 from ._figures import picture
 from ._summary import ALPHA
@@ -23,7 +24,7 @@ def survival(mdata: MuData, key: str) -> Section:
     """Curves and hazard ratios, for all patients and, if that was tested, for the fused ones."""
     blocks: list = []
     for groupby, whom in ((key, "subtype"), (f"{key}_fused", "subtype of the fused patients alone")):
-        if answer := mdata.uns.get(groupby, {}).get("survival"):
+        if answer := current(mdata, groupby, "survival"):
             colors = pl.palette(mdata, groupby)
             caption = (
                 f"Kaplan-Meier curves for each {whom}. Ticks mark censoring; any bands are 95% intervals."

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from mudata import MuData
 
-from .._store import find_key, fit_of
+from .._store import current, find_key, fit_of
 from .._views import view_names
 from ..pl._numbers import FUSED_ABOVE, log_rank_text
 from ._words import counted, duration, listed, share
@@ -42,7 +42,7 @@ def summary(mdata: MuData, key: str | None = None) -> list[str]:
     fit, sizes = fit_of(mdata, key), subtype_sizes(mdata, key)
     paragraphs = [_headline(fit, sizes), _sizes(mdata, key, sizes)]
     if len(sizes) > 1:
-        paragraphs += [_survival(mdata, fit), _associations(fit), _fusion(mdata, key)]
+        paragraphs += [_survival(mdata, key), _associations(mdata, key), _fusion(mdata, key)]
     # A doubt must be read before the findings; a reassurance can follow them.
     paragraphs.insert(len(paragraphs) if fit["diagnostics"]["converged"] else 1, reliability(fit))
     return [paragraph for paragraph in paragraphs if paragraph]
@@ -123,15 +123,15 @@ def _fusion(mdata: MuData, key: str) -> str:
     return f"Among those who have both {views}, the two views probably agree (are “fused”) in {fused}."
 
 
-def _survival(mdata: MuData, fit: Mapping[str, Any]) -> str:
-    if "survival" not in fit:
+def _survival(mdata: MuData, key: str) -> str:
+    if (answer := current(mdata, key, "survival")) is None:
         if {"os_days", "os_event"} <= set(mdata.obs.columns):
             return "Survival has not been compared between the subtypes."
         return (
             "No survival data were found (columns os_days and os_event), "
             "so it is not known whether the subtypes are prognostic."
         )
-    test, groups, params = (fit["survival"][part] for part in ("test", "groups", "params"))
+    test, groups, params = (answer[part] for part in ("test", "groups", "params"))
     basis = f"{counted(test['n_events'], 'event')} in {counted(test['n_patients'], 'patient')}"
     outcome = "Survival" if params["time"] == "os_days" else f"Time to event ({params['time']})"
     if math.isnan(test["p_value"]):
@@ -156,9 +156,10 @@ def _survival(mdata: MuData, fit: Mapping[str, Any]) -> str:
     )
 
 
-def _associations(fit: Mapping[str, Any]) -> str:
-    table = fit.get("associations", pd.DataFrame())
-    inputs = list(fit["params"].get("phenotypes", []))
+def _associations(mdata: MuData, key: str) -> str:
+    if (table := current(mdata, key, "associations")) is None:
+        return ""
+    inputs = list(mdata.uns[key]["params"].get("phenotypes", []))
     table = table[~table.index.isin(inputs)]
     others = "other " if inputs else ""
     if table.empty:

@@ -15,6 +15,7 @@ from .. import io, pl
 from .._log import log
 from .._store import find_key, fit_of
 from .._views import view_names
+from ..io._copy import copied_if
 from . import _finding_sections as findings
 from . import _fit_sections as fits
 from ._analyses import complete
@@ -74,8 +75,7 @@ def write(
     view_names(mdata, None)
     key = find_key(mdata, key)
     fit_of(mdata, key)
-    if mdata.is_view:
-        mdata = mdata.copy()  # a subset shares `uns` with the whole cohort, whose answers must stay
+    copied_if(False, mdata)
     path = Path(path).expanduser()
     with io.replacing(path) as draft:
         omissions = complete(mdata, key, network, gene_sets)

@@ -87,7 +87,7 @@ def associations(
     ).set_index("column")
     table["p_adjusted"] = benjamini_hochberg(table["p_value"].to_numpy())
     table = table.sort_values(["p_value", "effect"], ascending=[True, False])
-    _store.keep(mdata, grouping.name, "associations", table)
+    _store.keep(mdata, grouping.name, "associations", table, [grouping.name, *table.index])
     return table
 
 

@@ -129,7 +129,7 @@ def enrichment(
     }
     if grouping is not None:
         params["groupby"] = grouping.name
-        _store.keep(mdata, grouping.name, "enrichment", answer)
+        _store.keep(mdata, grouping.name, "enrichment", answer, [grouping.name])
     return answer
 
 
@@ -149,12 +149,11 @@ def _found_lists(
     mdata: MuData, grouping: Grouping, source: str | None, alpha: float, n_top: int
 ) -> tuple[str, dict[str, pd.Index], Any]:
     """Where the lists come from, each group's list, and the genes that were tested to make them."""
-    modules = mdata.uns.get(grouping.name, {}).get("network_modules")
-    has_modules = modules is not None and modules["params"].get("groups") == grouping.fingerprint
-    default = "modules" if has_modules else "markers"
+    modules = _store.current(mdata, grouping.name, "network_modules")
+    default = "markers" if modules is None else "modules"
     source = _checks.choice("genes", default if source is None else source, ("modules", "markers"))
     if source == "modules":
-        if not has_modules:
+        if modules is None:
             raise InputError(
                 f"No modules are stored for the groups of {grouping.name!r}; run tl.network_modules."
             )

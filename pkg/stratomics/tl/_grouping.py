@@ -1,6 +1,5 @@
 """The groups of patients, and the clinical variables, that the analyses after a fit compare."""
 
-from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +20,6 @@ class Grouping(NamedTuple):
     """For each row of `mdata.obs`, a position in `labels`, or -1."""
     labels: list[str]
 
-    @property
-    def fingerprint(self) -> str:
-        """Tells whether a stored answer is still about these groups."""
-        return sha256(self.codes.astype("<i4").tobytes() + repr(self.labels).encode()).hexdigest()[:16]
-
     def among(self, patients: np.ndarray) -> "Grouping":
         """The grouping of some patients who all have a group, without the groups that this empties."""
         present, codes = np.unique(self.codes[patients], return_inverse=True)
@@ -34,8 +28,7 @@ class Grouping(NamedTuple):
 
 def grouping_name(mdata: MuData, groupby: str | None) -> str:
     """`groupby`, checked; the fit's key if it is None."""
-    if not isinstance(mdata, MuData):
-        raise InputError(f"Expected a MuData, such as io.read_cohort returns, not {type(mdata).__name__}.")
+    _checks.cohort(mdata)
     name = _store.find_key(mdata, None) if groupby is None else groupby
     return _checks.choice("groupby", name, list(mdata.obs.columns))
 

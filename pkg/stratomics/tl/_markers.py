@@ -86,19 +86,15 @@ def markers(
         for column in _LABELS:
             codes, values = pd.factorize(table[column])
             table[column] = pd.Categorical.from_codes(codes, values.astype(str).astype(object))
-    _store.keep(mdata, grouping.name, "markers", table)
-    _store.keep(
-        mdata, grouping.name, "markers_params", {"transform": transform, "groups": grouping.fingerprint}
-    )
+    _store.keep(mdata, grouping.name, "markers", table, [grouping.name])
+    _store.keep(mdata, grouping.name, "markers_params", {"transform": transform})
     return table
 
 
 def current_markers(mdata: MuData, grouping: Grouping) -> pd.DataFrame:
     """The stored markers; new ones if there are none, or the groups have changed since."""
-    stored = mdata.uns.get(grouping.name, {})
-    if "markers" in stored and stored.get("markers_params", {}).get("groups") == grouping.fingerprint:
-        return stored["markers"]
-    return markers(mdata, grouping.name)
+    stored = _store.current(mdata, grouping.name, "markers")
+    return markers(mdata, grouping.name) if stored is None else stored
 
 
 def _blocks(view: AnnData, kind: str, comparable: bool) -> Iterator[np.ndarray]:

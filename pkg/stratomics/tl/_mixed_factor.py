@@ -7,9 +7,10 @@ from mudata import MuData
 
 from .. import _checks
 from .._errors import InputError
+from .._store import new_key
 from ._mixed_features import MaxFeatures
 from ._mixed_fit import assign as assign
-from ._mixed_fit import check_key, fit_and_store
+from ._mixed_fit import fit_and_store
 from ._mixed_models import Size, mixed_factor_model
 from ._mixed_phenotypes import Bands
 from ._mixed_search import Effort
@@ -94,7 +95,7 @@ def mixed_factor(
         If a phenotype is absent, has one level or is really an id; if a view is not discretised; or if an
         argument is out of range. Nothing is then changed.
     """
-    key, effort = check_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
     model = mixed_factor_model(
         n_subgroups, n_topics, subgroup_prior, topic_prior, phenotype_prior, genomic_prior
     )

@@ -9,12 +9,11 @@ import pandas as pd
 from mudata import MuData
 from threadpoolctl import threadpool_limits
 
-from .. import _checks, _store
-from .._errors import InputError
+from .. import _store
 from .._log import log
 from ..chains import Runner, State
+from ..io._copy import copied_if
 from ..posterior.alignment import agreement_of_halves, align, permuted
-from ..pp._copy import copied_if
 from ._mixed_memory import N_ANCHORS, check_fit_memory, largest_sizes
 from ._mixed_models import Model
 from ._mixed_search import Effort, choose_sizes, fold_of, run_chains, search_folds
@@ -32,14 +31,6 @@ class Fit(NamedTuple):
     """Patients of the cohort by subgroups; NaN for a patient without data."""
     params: dict[str, Any]
     fields: dict[str, Any]
-
-
-def check_key(mdata: MuData, key_added: str) -> str:
-    """The key, unless a fit under it would overwrite the user's own column."""
-    key = _checks.key(key_added)
-    if isinstance(mdata, MuData) and key in mdata.obs and key not in _store.fit_keys(mdata):
-        raise InputError(f"The cohort already has a column {key!r} that is no fit; choose another key_added.")
-    return key
 
 
 def scored_draws(

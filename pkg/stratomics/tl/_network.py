@@ -123,8 +123,8 @@ def network_modules(
         "measured": measured.to_numpy(dtype=object),
     }
     if grouping is not None:
-        params.update(groupby=grouping.name, groups=grouping.fingerprint)
-        _store.keep(mdata, grouping.name, "network_modules", answer)
+        params.update(groupby=grouping.name)
+        _store.keep(mdata, grouping.name, "network_modules", answer, [grouping.name])
     return answer
 
 

@@ -6,9 +6,10 @@ from typing import Any
 from mudata import MuData
 
 from .. import _checks
+from .._store import new_key
 from ._mixed_features import MaxFeatures
 from ._mixed_fit import assign as assign
-from ._mixed_fit import check_key, fit_and_store
+from ._mixed_fit import fit_and_store
 from ._mixed_models import Size, product_multinomial_model
 from ._mixed_phenotypes import Bands
 from ._mixed_search import Effort
@@ -62,7 +63,7 @@ def product_multinomial(
     InputError
         As `mixed_factor` does.
     """
-    key, effort = check_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
     model = product_multinomial_model(n_classes, class_prior, level_prior)
     source = Source(mdata, phenotypes, views, bands, max_features)
     return fit_and_store(

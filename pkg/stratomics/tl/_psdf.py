@@ -13,15 +13,15 @@ from threadpoolctl import threadpool_limits
 from .. import _checks
 from .._errors import InputError
 from .._log import log
-from .._store import fit_of
+from .._store import fit_of, new_key
 from .._views import view_names
 from ..chains import Chain, Runner, State, thread_count
+from ..io._copy import copied_if
 from ..kernels.fusion.layout import lay_out
 from ..kernels.fusion.sampler import FusionSampler
 from ..posterior.fusion import Pooled, defining_patients, mean_memberships, summarise
 from ..posterior.hierarchy import SMALL_COHORT
 from ..posterior.subtypes import Draws, find_subtypes
-from ..pp._copy import copied_if
 from ._psdf_inputs import calls_by_name, gather, gather_again, neighbours_in
 from ._psdf_results import store
 
@@ -104,7 +104,8 @@ def psdf(
     ``obs["psdf_p_fused"]``, ``obs["psdf_fused"]``
         The chance that the main views agree (NaN without both), and the subtypes among patients above 0.5.
     ``obsm["psdf_levels"]``, ``obsm["psdf_p_fused"]``
-        Nested subtypes, a column for each number of them; the chance of agreement for each pair of views.
+        Arrays: nested subtypes as numbers, with a column for each row of ``uns["psdf"]["levels"]``; and the
+        chance of agreement, with a column for each of ``uns["psdf"]["view_pairs"]``.
     ``obsp["psdf_similarity"]``, and each view's
         The share of draws in which two patients share a cluster in every view, or in that view. Stored
         for up to 3,000 patients; see `tl.similarity`.
@@ -132,7 +133,7 @@ def psdf(
     """
     names = view_names(mdata, views)
     pair = _main_pair(names, main_views)
-    key, seed = _checks.key(key_added), _checks.seed(rng)
+    key, seed = new_key(mdata, key_added), _checks.seed(rng)
     if n_subtypes is not None:
         n_subtypes = _checks.count("n_subtypes", n_subtypes, high=min(MAX_SUBTYPES, mdata.n_obs))
     if n_chains is not None:
@@ -194,6 +195,8 @@ def psdf(
 
 def _main_pair(names: list[str], main_views: Sequence[str] | None) -> tuple[int, int]:
     if main_views is None:
+        if len(names) > 2:
+            log.info(f"The main views, whose agreement is reported, are {names[0]} and {names[1]}.")
         return 0, min(1, len(names) - 1)
     chosen = _checks.choices("main_views", main_views, names)
     if len(chosen) != 2:

@@ -83,14 +83,15 @@ def store(
     mdata.obs[f"{key}_fused"] = labels(summary.fused)
     mdata.obs[f"{key}_fine"] = labels(fine).rename_categories(pd.Index(fine_names, dtype=object))
     names, levels = inputs.names, summary.levels
-    if len(names) > 1:
-        pairs = {f"{names[i]}+{names[j]}": p_fused(i, j) for i, j in combinations(range(len(names)), 2)}
-        mdata.obsm[f"{key}_p_fused"] = pd.DataFrame(pairs, index=mdata.obs_names)
+    # Arrays of floats: with anything else in obsm, mudata 0.3 cannot copy, update or read a reordered cohort.
+    pairs = {f"{names[i]}+{names[j]}": p_fused(i, j) for i, j in combinations(range(len(names)), 2)}
+    if pairs:
+        mdata.obsm[f"{key}_p_fused"] = np.column_stack(list(pairs.values()))
     # The level of one subtype says nothing, unless it is the answer.
     n_subtypes = summary.subtypes.max() + 1
     sizes = np.arange(min(n_subtypes, 2), len(levels.partitions) + 1)
-    columns = {str(size): labels(levels.partitions[size - 1]) for size in sizes}
-    mdata.obsm[f"{key}_levels"] = pd.DataFrame(columns, index=mdata.obs_names)
+    columns = {str(size): numbers(levels.partitions[size - 1] + 1) for size in sizes}
+    mdata.obsm[f"{key}_levels"] = np.column_stack(list(columns.values()))
     _store_views(mdata, key, inputs, pooled, summary)
     if mdata.n_obs <= MAX_STORED_SIMILARITY:
         _store_similarities(mdata, key, inputs, pooled.labels)
@@ -112,6 +113,7 @@ def store(
             },
             index=pd.Index(list(columns), name="n_subtypes"),
         ),
+        view_pairs=np.array(list(pairs), dtype=object),
         n_clusters=pd.DataFrame(
             {"probability": times / times.sum()}, index=pd.Index(seen.astype(str), name="n_clusters")
         ),

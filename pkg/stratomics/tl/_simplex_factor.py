@@ -6,9 +6,10 @@ from typing import Any
 from mudata import MuData
 
 from .. import _checks
+from .._store import new_key
 from ._mixed_features import MaxFeatures
 from ._mixed_fit import assign as assign
-from ._mixed_fit import check_key, fit_and_store
+from ._mixed_fit import fit_and_store
 from ._mixed_models import Size, simplex_factor_model
 from ._mixed_phenotypes import Bands
 from ._mixed_search import Effort
@@ -61,7 +62,7 @@ def simplex_factor(
     InputError
         As `mixed_factor` does.
     """
-    key, effort = check_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
     model = simplex_factor_model(n_factors, level_prior)
     source = Source(mdata, phenotypes, views, bands, max_features)
     return fit_and_store(

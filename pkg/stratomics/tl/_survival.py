@@ -128,7 +128,7 @@ def survival(
         "curves": curves,
         "cox": terms,
     }
-    _store.keep(mdata, grouping.name, "survival", answer)
+    _store.keep(mdata, grouping.name, "survival", answer, [grouping.name, time, event, *covariates])
     return answer
 
 

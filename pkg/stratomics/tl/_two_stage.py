@@ -14,11 +14,12 @@ from mudata import MuData
 from .. import _checks, _store, io
 from .._errors import InputError
 from .._log import log
+from .._store import new_key
 from .._views import coded_view
 from ..chains import Runner
-from ..pp._copy import copied_if
+from ..io._copy import copied_if
 from . import _psdf
-from ._mixed_fit import check_key, describe, fit_model, label_names, likeliest, subgroup_probabilities
+from ._mixed_fit import describe, fit_model, label_names, likeliest, subgroup_probabilities
 from ._mixed_models import Size, finite_mixture_model
 from ._mixed_phenotypes import Bands
 from ._mixed_search import Effort
@@ -80,7 +81,7 @@ def two_stage(
     InputError
         As `mixed_factor` and `psdf` do.
     """
-    key, effort = check_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
     model, names = finite_mixture_model("n_subgroups", n_subgroups), genomic_views(mdata, views)
     min_patients = _checks.count("min_patients", min_patients, low=2)
     source = Source(mdata, phenotypes, [], bands, None)
