@@ -15,7 +15,7 @@ from .._errors import InputError
 from .._log import log
 from .._store import fit_of, new_key
 from .._views import view_names
-from ..chains import Chain, Runner, State, thread_count
+from ..chains import Chain, Runner, State
 from ..io._copy import copied_if
 from ..kernels.fusion.layout import lay_out
 from ..kernels.fusion.sampler import FusionSampler
@@ -144,9 +144,18 @@ def psdf(
     masses = _prior_masses(names, prior_mass)
     sampler = FusionSampler(n_sweeps, n_sweeps // 2, fusion_prior, masses)
     runner = Runner("psdf", n_jobs=n_jobs, client=client, checkpoint=checkpoint)
+    params = {
+        "views": names,
+        "main_views": [names[view] for view in dict.fromkeys(pair)],
+        "fusion_prior": fusion_prior,
+        "prior_mass": None if masses is None else list(masses),
+        "feature_weights": feature_weights,
+        "n_subtypes": n_subtypes,
+        "rng": seed,
+    }
 
     # With more threads a matrix product sums in another order, and one seed would give several results.
-    with threadpool_limits(1), ThreadPoolExecutor(thread_count(n_jobs)) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(runner.n_jobs) as pool:
         inputs = gather(mdata, names, feature_weights, pool.map)
         layout = lay_out(inputs.calls)
         defining = defining_patients(layout.present, pair)
@@ -168,27 +177,11 @@ def psdf(
                     break
         summary = summarise(layout, pooled, draws, subtypes, n_subtypes, pool.map)
 
-    mdata = copied_if(copy, mdata)
-    diagnostics = {
-        "chain_agreement": subtypes.agreement,
-        "converged": converged,
-        "n_chains": len(chains),
-        "n_sweeps": n_sweeps,
-    }
-    params = {
-        "views": names,
-        "main_views": [names[view] for view in dict.fromkeys(pair)],
-        "fusion_prior": fusion_prior,
-        "prior_mass": None if masses is None else list(masses),
-        "feature_weights": feature_weights,
-        "n_subtypes": n_subtypes,
-        "n_chains": len(chains),
-        "n_sweeps": n_sweeps,
-        "rng": seed,
-    }
-    store(
-        mdata, key, inputs, layout.present, pooled, summary, pair=pair, params=params, diagnostics=diagnostics
-    )
+        mdata, effort = copied_if(copy, mdata), {"n_chains": len(chains), "n_sweeps": n_sweeps}
+        diagnostics = {"chain_agreement": subtypes.agreement, "converged": converged, **effort}
+        store(
+            mdata, key, inputs, layout.present, pooled, summary, pair, params | effort, diagnostics, pool.map
+        )
     _announce(mdata, key, n_subtypes)
     return mdata if copy else None
 

@@ -12,6 +12,7 @@ from .._views import cohort_rows
 from ..kernels.fusion.sweep import TRACED
 from ..posterior.fusion import Pooled, Summary
 from ..posterior.similarity import every_view, similarity_matrix
+from ..posterior.subtypes import Mapper
 from ._psdf_inputs import FusionInput
 
 MAX_STORED_SIMILARITY = 3000
@@ -57,10 +58,10 @@ def store(
     present: np.ndarray,
     pooled: Pooled,
     summary: Summary,
-    *,
     pair: tuple[int, int],
     params: dict[str, Any],
     diagnostics: dict[str, Any],
+    each: Mapper,
 ) -> None:
     """Everything that `tl.psdf` documents."""
 
@@ -93,8 +94,7 @@ def store(
     columns = {str(size): numbers(levels.partitions[size - 1] + 1) for size in sizes}
     mdata.obsm[f"{key}_levels"] = np.column_stack(list(columns.values()))
     _store_views(mdata, key, inputs, pooled, summary)
-    if mdata.n_obs <= MAX_STORED_SIMILARITY:
-        _store_similarities(mdata, key, inputs, pooled.labels)
+    _store_similarities(mdata, key, inputs, pooled.labels, each)
 
     quantities = [*TRACED, *(f"prior_mass_{name}" for name in names)]
     trace = dict(zip(quantities, np.ascontiguousarray(pooled.trace.transpose(2, 0, 1)), strict=True))
@@ -144,13 +144,20 @@ def _store_views(mdata: MuData, key: str, inputs: FusionInput, pooled: Pooled, s
         first = features.stop
 
 
-def _store_similarities(mdata: MuData, key: str, inputs: FusionInput, labels: np.ndarray) -> None:
+def _store_similarities(
+    mdata: MuData, key: str, inputs: FusionInput, labels: np.ndarray, each: Mapper
+) -> None:
+    """The overall matrix and each view's, unless the cohort is too large for them."""
+    if mdata.n_obs > MAX_STORED_SIMILARITY:
+        return
     positions = _spread_over(mdata.n_obs, inputs.rows, np.arange(len(inputs.rows)), -1)
-    mdata.obsp[f"{key}_similarity"] = similarity_among(every_view(labels), positions)
-    for view, name in enumerate(inputs.names):
-        mdata.mod[name].obsp[f"{key}_similarity"] = similarity_among(
-            labels[:, view], positions[cohort_rows(mdata, name)]
-        )
+    matrices = each(
+        similarity_among,
+        [every_view(labels), *labels.transpose(1, 0, 2)],
+        [positions, *(positions[cohort_rows(mdata, name)] for name in inputs.names)],
+    )
+    for owner, matrix in zip([mdata, *(mdata.mod[name] for name in inputs.names)], matrices, strict=True):
+        owner.obsp[f"{key}_similarity"] = matrix
 
 
 def similarity_among(partitions: np.ndarray, positions: np.ndarray) -> np.ndarray:
