@@ -107,15 +107,14 @@ def whole_fit(method: str) -> dict[str, object]:
 
 
 def compile_seconds() -> float:
-    """The first fit with an empty cache, less the second."""
-    code = "import stratomics as s; m = s.datasets.simulate_fusion(); s.pp.discretize(m); s.tl.psdf(m)"
-    with tempfile.TemporaryDirectory() as cache:
-        times = []
-        for _ in range(2):
-            start = time.perf_counter()
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True)
-            times.append(time.perf_counter() - start)
+    """A new process's fit with the cache unread, less one with it."""
+    fit = "import stratomics as s; m = s.datasets.simulate_fusion(); s.pp.discretize(m); s.tl.psdf(m)"
+    unread = "from stratomics.kernels.cache import KernelCache; KernelCache.load_overload = lambda *_: None; "
+    times = []
+    for code in (unread + fit, fit):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
     return times[0] - times[1]
 
 

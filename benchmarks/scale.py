@@ -4,6 +4,8 @@ python benchmarks/scale.py [--cases threads growth biobank wide]
 """
 
 import argparse
+import contextlib
+import io
 import logging
 import multiprocessing
 import tempfile
@@ -47,7 +49,8 @@ def measure(path: Path, options: dict[str, Any] | None) -> dict[str, Any]:
         stx.tl.psdf(small)
     start = time.perf_counter(), peers.cpu_seconds()
     if options is None:
-        shell(["run", str(path), "--out", str(path.with_suffix("")), "--quiet"])
+        with contextlib.redirect_stdout(io.StringIO()):
+            shell(["run", str(path), "--out", str(path.with_suffix("")), "--quiet"])
     else:
         stx.tl.psdf(mdata, **options)
     row = {"seconds": time.perf_counter() - start[0], "CPU seconds": peers.cpu_seconds() - start[1]}
@@ -65,7 +68,6 @@ def measure(path: Path, options: dict[str, Any] | None) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
-    rows = []
     # A process for each step, so that each has its own peak memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for sizes, options in (run for case in parser.parse_args().cases for run in CASES[case]):
@@ -74,8 +76,8 @@ def main() -> None:
                 pool.submit(simulate, sizes, path).result()
                 name = "stratomics run" if options is None else f"tl.psdf {options or ''}"
                 row = {"cohort": "{:,} x {} x {:,}".format(*sizes), "call": name}
-                rows.append(row | pool.submit(measure, path, options).result())
-    print(pd.DataFrame(rows).round(2).to_string(index=False))
+                row |= pool.submit(measure, path, options).result()
+                print(pd.DataFrame([row]).round(2).to_string(index=False), flush=True)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,14 @@ def test_concordant_patients_are_fused(fitted, n_views):
     assert recovery(mdata) == 1
 
 
+def test_a_patient_whose_views_all_differ_goes_by_the_first(fitted):
+    mdata = fitted("paper", sizes={"n_patients": 1500, "n_views": 3}, n_chains=4)
+    truth = mdata.obs[["true_cn", "true_expression", "true_view3"]].astype(int).to_numpy().T
+    expected = np.where(truth[1] == truth[2], truth[1], truth[0])
+    assert adjusted_rand_score(expected, mdata.obs["psdf"]) > 0.99
+    assert mdata.uns["psdf"]["diagnostics"]["converged"]
+
+
 def test_a_rare_subtype_survives():
     mdata = stx.datasets.simulate_fusion("concordant", n_patients=500)
     rare = mdata.obs["true_cn"] == "5"

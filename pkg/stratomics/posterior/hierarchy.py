@@ -9,7 +9,6 @@ from scipy.special import softmax
 
 from .geometry import kmeans, leading_eigenvectors
 
-SMALL_COHORT = 200
 _DAMPING = 2.0
 """Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue
 m / (m + 2), and no longer 1, so that one outlier does not pass for a subtype."""
@@ -45,10 +44,8 @@ class Spectrum(NamedTuple):
 
         Among few patients, each one's steps to themself weigh much, and k-means draws its borders wherever
         the Monte Carlo error puts them. These mean-field updates of the modularity leave those steps out,
-        and change smoothly with the draws. Nobody moves in a large cohort, or if a group would be lost.
+        and change smoothly with the draws. Nobody moves if a group would be lost.
         """
-        if len(groups) >= SMALL_COHORT:
-            return groups
         factor = self.vectors * np.sqrt(self.values)
         degrees = (factor @ factor.sum(axis=0)).clip(min=1e-9)[:, None]
         to_self = np.square(factor).sum(axis=1, keepdims=True) / degrees - degrees / degrees.sum()

@@ -1,5 +1,7 @@
 """Corrections to a broad cut: groups that it hides, and groups too small to report."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.special import pdtrc
@@ -31,6 +33,30 @@ def with_isolated(views: list[sparse.csr_array], groups: np.ndarray, candidates:
     return _renumbered(np.where(isolated[candidates], groups.max() + 1 + candidates, groups))
 
 
+def _resemblance(
+    factors: Sequence[sparse.csr_array], groups: np.ndarray, p_fused: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The group that each patient most resembles by these similarities, and whether clearly so."""
+    # Only the fused vote, where there are any, so that a discordant group cannot outvote a subtype's core.
+    votes = np.eye(groups.max() + 1, dtype=np.float32)[groups] * (p_fused + 0.01).astype(np.float32)[:, None]
+    affinity = np.sum([factor @ (factor.T @ votes) for factor in factors], axis=0)
+    return affinity.argmax(axis=1), affinity.max(axis=1) > 0.8 * affinity.sum(axis=1)
+
+
+def with_ties_broken(
+    views: Sequence[Sequence[sparse.csr_array]], groups: np.ndarray, p_fused: np.ndarray
+) -> np.ndarray:
+    """Where as many views clearly show one group as another, the earliest view decides.
+
+    Monte Carlo error would otherwise, and no number of chains would make two runs agree.
+    """
+    looks, clear = map(np.array, zip(*(_resemblance(view, groups, p_fused) for view in views), strict=True))
+    backing = ((looks[:, None] == looks) & clear).sum(axis=1) * clear
+    leading = clear & (backing == backing.max(axis=0))
+    earliest = looks[leading.argmax(axis=0), np.arange(len(groups))]
+    return _renumbered(np.where((leading & (looks == groups)).any(axis=0), earliest, groups))
+
+
 def with_discordant(views: list[sparse.csr_array], groups: np.ndarray, p_fused: np.ndarray) -> np.ndarray:
     """Add a group for each pair of groups, one in each of two views, that far too many patients show.
 
@@ -38,15 +64,11 @@ def with_discordant(views: list[sparse.csr_array], groups: np.ndarray, p_fused: 
     is what the unfused would give if their views were independent.
     """
     n_groups, unfused = groups.max() + 1, p_fused < 0.5
-    # Only the fused vote, where there are any, so that a discordant group cannot outvote a subtype's core.
-    votes = np.eye(n_groups, dtype=np.float32)[groups] * (p_fused + 0.01).astype(np.float32)[:, None]
-    affinities = [factor @ (factor.T @ votes) for factor in views]
-    first, second = (affinity.argmax(axis=1) for affinity in affinities)
-    clear = np.all([affinity.max(axis=1) > 0.8 * affinity.sum(axis=1) for affinity in affinities], axis=0)
+    (first, clear), (second, also_clear) = (_resemblance([factor], groups, p_fused) for factor in views)
 
     shares = [np.bincount(looks, minlength=n_groups) / len(groups) for looks in (first, second)]
     expected = unfused.sum() * np.outer(*shares).ravel()
-    pairs = np.where(unfused & clear & (first != second), first * n_groups + second, -1)
+    pairs = np.where(unfused & clear & also_clear & (first != second), first * n_groups + second, -1)
     counts = np.bincount(pairs[pairs >= 0], minlength=n_groups**2)
     surprising = (counts >= np.maximum(RARE, 2 * expected)) & (
         pdtrc(counts - 1, expected) < 0.01 / n_groups**2

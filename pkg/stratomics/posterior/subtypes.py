@@ -15,7 +15,7 @@ from ..kernels.fusion.membership import joint_labels
 from .agreement import adjusted_rand, number_by_size
 from .hierarchy import Spectrum, as_walk, nested_levels
 from .similarity import between_groups, least_loss, similarity_factor
-from .special_groups import RARE, with_discordant, with_isolated, without_small
+from .special_groups import RARE, with_discordant, with_isolated, with_ties_broken, without_small
 
 MAX_SUBTYPES = 12
 """The most that are considered, unless more are asked for or the chains hold more clusters."""
@@ -24,6 +24,7 @@ NEIGHBOUR_WEIGHT = 2.0
 SUBTYPE_PRICE = 0.15
 """Each subtype must add this over sqrt(patients) to the modularity: chance gains shrink at that rate."""
 STABLE = 0.8
+SMALL_COHORT = 200
 _DIVIDED_TOGETHER, _DIVIDED_ALONE = 0.55, 0.85
 _MAX_OVERLAP = 0.6
 
@@ -111,7 +112,7 @@ def _best_cut(found: Consensus, most: int) -> np.ndarray:
         supports.append(modularity(found.walks, cuts[-1]) - price * (n_groups - 1) if apart else -1.0)
         if n_groups > np.argmax(supports) + 4:
             break
-    return found.spectrum.settled(cuts[np.argmax(supports)])
+    return cuts[np.argmax(supports)]
 
 
 def _consensus(draws: Draws, n_subtypes: int | None) -> Consensus:
@@ -120,14 +121,24 @@ def _consensus(draws: Draws, n_subtypes: int | None) -> Consensus:
     within_clusters = [as_walk(factor) for factor in similarities]
     walks = within_clusters + [factor * np.float32(NEIGHBOUR_WEIGHT**0.5) for factor in draws.neighbours]
     found = Consensus(np.zeros(len(draws.p_fused), dtype=int), similarities, walks, Spectrum.of(walks, most))
+
+    def steadied(groups: np.ndarray) -> np.ndarray:
+        """Chance moves the borders of a small cohort, and tips the exact ties of a large one."""
+        if len(groups) < SMALL_COHORT:
+            return found.spectrum.settled(groups)
+        in_turn = dict.fromkeys([*draws.pair, *range(len(similarities))])
+        views = [(within_clusters[view], draws.neighbours[view]) for view in in_turn]
+        return with_ties_broken(views, groups, draws.p_fused)
+
     groups = found.groups
     if _is_divided(within_clusters, draws.pair):
         main = [similarities[view] for view in dict.fromkeys(draws.pair)]
-        groups = with_isolated(main, _best_cut(found, most), joint_labels(draws.labels[-1, list(draws.pair)]))
+        groups = steadied(_best_cut(found, most))
+        groups = with_isolated(main, groups, joint_labels(draws.labels[-1, list(draws.pair)]))
         if len(main) == 2:
             groups = with_discordant(main, groups, draws.p_fused)
     if n_subtypes is not None and n_subtypes != groups.max() + 1:
-        groups = found.spectrum.settled(found.spectrum.cut(n_subtypes))
+        groups = steadied(found.spectrum.cut(n_subtypes))
     return found._replace(groups=groups)
 
 

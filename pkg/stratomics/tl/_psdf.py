@@ -20,8 +20,7 @@ from ..io._copy import copied_if
 from ..kernels.fusion.layout import lay_out
 from ..kernels.fusion.sampler import FusionSampler
 from ..posterior.fusion import Pooled, defining_patients, mean_memberships, summarise
-from ..posterior.hierarchy import SMALL_COHORT
-from ..posterior.subtypes import Draws, find_subtypes
+from ..posterior.subtypes import SMALL_COHORT, Draws, find_subtypes
 from ._psdf_inputs import calls_by_name, gather, gather_again, neighbours_in
 from ._psdf_results import store
 
