@@ -108,7 +108,7 @@ def score(method: Method, name: str, n_repeats: int, *, replicate: bool) -> dict
 
 def show(scores: pd.DataFrame) -> None:
     order = scores.index.unique("method")
-    for measure in ("subtypes", "ARI", "seeds", "replicability"):
+    for measure in scores.columns.intersection(["subtypes", "ARI", "seeds", "replicability"]):
         table = scores[measure].unstack("cohort", sort=False).loc[order]
         table["mean of four"] = table.reindex(columns=TUNING_COHORTS).mean(axis=1, skipna=False)
         print(f"\n{measure}\n{table.round(2).to_string()}")
