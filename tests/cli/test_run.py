@@ -267,12 +267,7 @@ def test_a_stopped_run_leaves_earlier_results_whole(shell, earlier, stop):
         folder,
         "--force",
     ]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("mutations:"))
         process.send_signal(stop)
         said = process.stderr.read()
