@@ -5,6 +5,7 @@ plain polynomials instead, for positive, finite arguments.
 """
 
 import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ PADDING = 64
 
 _LOG_2 = math.log(2)
 _HALF_LOG_2_PI = 0.5 * math.log(2 * math.pi)
+_ONE_32 = int(np.float32(1).view(np.int32))
+# The minimax fit to log2(1 + f) - f from 0 to 1, for f in steps of 2^-23.
+_L1, _L2, _L3, _L4, _L5 = (
+    np.float32(value * 2.0 ** (-23 * power))
+    for power, value in enumerate([0.44196561, -0.70966278, 0.41759569, -0.19626953, 0.04638532])
+)
 _ROOT_HALF_32 = int(np.float32(math.sqrt(0.5)).view(np.int32))
 _ROOT_HALF_64 = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _SAME_BITS = {
@@ -50,6 +57,15 @@ def log32(x: Any) -> Any:
 
 
 @leaf
+def rough_log2(x: Any) -> Any:
+    """log2 x in float32 to 2e-5, and 0 at 1. A float's bits are nearly its log already."""
+    bits = np.int32(_reinterpret(x) - _ONE_32)
+    f = np.float32(np.int32(bits & 0x7FFFFF))
+    rest = _L1 + f * (_L2 + f * (_L3 + f * (_L4 + f * _L5)))
+    return (np.float32(bits) + f * rest) * np.float32(2.0**-23)
+
+
+@leaf
 def log64(x: float) -> float:
     """log x to about 1e-13, by the series of `log32`."""
     bits = _reinterpret(x)
@@ -57,8 +73,11 @@ def log64(x: float) -> float:
     mantissa = _reinterpret(bits - (exponent << 52))
     s = (mantissa - 1.0) / (mantissa + 1.0)
     z = s * s
-    tail = 2 / 9 + z * (2 / 11 + z * (2 / 13 + z * (2 / 15)))
-    return np.int32(exponent) * _LOG_2 + s * (2.0 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7 + z * tail))))
+    # In pairs, so that few steps wait on others.
+    square = z * z
+    head = (2.0 + z * (2 / 3)) + square * (2 / 5 + z * (2 / 7))
+    tail = (2 / 9 + z * (2 / 11)) + square * (2 / 13 + z * (2 / 15))
+    return np.int32(exponent) * _LOG_2 + s * (head + square * square * tail)
 
 
 @leaf
@@ -86,14 +105,17 @@ def logistic(x: float) -> float:
 
 
 @leaf
-def log_gamma(x: float) -> float:
-    """log Gamma(x) to about 1e-8: Stirling's series at x + 4, then four steps down."""
-    y = x + 4.0
-    r = 1.0 / y
+def log_gamma_from_one(x: float) -> float:
+    """log Gamma(x) for x >= 1, to 1e-8: Stirling's formula, and the minimax fit to its error."""
+    r = 1.0 / x
     z = r * r
-    series = r * (1 / 12 - z * (1 / 360 - z * (1 / 1260 - z * (1 / 1680))))
-    steps = log64(x * (x + 1.0) * (x + 2.0) * (x + 3.0))
-    return (y - 0.5) * log64(y) - y + _HALF_LOG_2_PI + series - steps
+    tail = 7.524453304e-4 - z * (3.907342071e-4 - z * (1.838276754e-4 - z * 4.355774762e-5))
+    return (x - 0.5) * log64(x) - x + _HALF_LOG_2_PI + r * (8.333321428e-2 - z * (2.773736878e-3 - z * tail))
+
+
+@leaf
+def log_gamma(x: float) -> float:
+    return log_gamma_from_one(x + 1.0) - log64(x)
 
 
 @intrinsic
@@ -102,58 +124,45 @@ def dot_products(
 ) -> Any:
     """``flags[i, begin:end] @ table[k, begin:end]`` for each i of one tuple and k of another, k fastest.
 
-    `flags` is uint8 and `table` float32, both C-contiguous. Every sum stays in a register and every load
-    serves several sums, which is what makes this a matrix product's speed.
+    `flags` is uint8 and `table` int16, both C-contiguous, and each sum must fit an int32. Every sum stays in
+    a register and every load serves several sums, which is what makes this a matrix product's speed.
     """
     n_sums = len(flag_rows) * len(table_rows)
-    # A lone sum would wait on its own last addition, so it is split into independent parts.
-    n_parts = 4 if n_sums <= 2 else 1
-    result = types.UniTuple(types.float32, n_sums)
+    result = types.UniTuple(types.int32, n_sums)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        features = context.codegen().magic_tuple()[2]
-        lanes = 16 if "+avx512f" in features else 8
-        floats, octets = ir.VectorType(ir.FloatType(), lanes), ir.VectorType(ir.IntType(8), lanes)
-        fast = ("reassoc", "contract", "nsz")
+        width = 32 if "+avx512bw" in context.codegen().magic_tuple()[2] else 16
+        whole = ir.IntType(32)
+        pairs = ir.VectorType(whole, width // 2)
 
         def row_pointers(position: int) -> list[Any]:
             array = context.make_array(signature.args[position])(context, builder, arguments[position])
-            width = builder.extract_value(array.shape, 1)
+            n_columns = builder.extract_value(array.shape, 1)
             rows = cgutils.unpack_tuple(builder, arguments[position + 1])
-            return [builder.gep(array.data, [builder.mul(row, width)]) for row in rows]
+            return [builder.gep(array.data, [builder.mul(row, n_columns)]) for row in rows]
 
-        def load(pointer: Any, column: Any, kind: Any) -> Any:
-            return builder.load(builder.bitcast(builder.gep(pointer, [column]), kind.as_pointer()), align=1)
+        def load(pointer: Any, column: Any, bits: int) -> Any:
+            kind = ir.VectorType(ir.IntType(bits), width).as_pointer()
+            return builder.load(builder.bitcast(builder.gep(pointer, [column]), kind), align=1)
 
-        def integer(value: int) -> Any:
-            return context.get_constant(types.intp, value)
+        def add_pairs(vector: Any) -> Any:
+            """After a widening product, this is the pattern that becomes one multiply-add instruction."""
+            picks = (ir.Constant(pairs, list(range(first, width, 2))) for first in (0, 1))
+            return builder.add(*(builder.shuffle_vector(vector, vector, pick) for pick in picks))
 
         flag_pointers, table_pointers = row_pointers(0), row_pointers(2)
-        zero = ir.Constant(floats, None)
-        sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(n_sums)] for _ in range(n_parts)]
-        with cgutils.for_range_slice(builder, arguments[4], arguments[5], integer(lanes * n_parts)) as (
-            first,
-            _,
-        ):
-            for part, partial_sums in enumerate(sums):
-                column = builder.add(first, integer(part * lanes))
-                left = [builder.uitofp(load(row, column, octets), floats) for row in flag_pointers]
-                right = [load(row, column, floats) for row in table_pointers]
-                products = [builder.fmul(x, y, flags=fast) for x in left for y in right]
-                for total, product in zip(partial_sums, products, strict=True):
-                    builder.store(builder.fadd(builder.load(total), product, flags=fast), total)
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(pairs, None)) for _ in range(n_sums)]
+        step, wide = context.get_constant(types.intp, width), ir.VectorType(whole, width)
+        with cgutils.for_range_slice(builder, arguments[4], arguments[5], step) as (column, _):
+            left = [builder.zext(load(row, column, 8), wide) for row in flag_pointers]
+            right = [builder.sext(load(row, column, 16), wide) for row in table_pointers]
+            for total, (flag, entry) in zip(sums, product(left, right), strict=True):
+                builder.store(builder.add(builder.load(total), add_pairs(builder.mul(flag, entry))), total)
 
         add_lanes = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.FloatType(), [ir.FloatType(), floats]),
-            f"llvm.vector.reduce.fadd.v{lanes}f32",
+            builder.module, ir.FunctionType(whole, [pairs]), f"llvm.vector.reduce.add.v{width // 2}i32"
         )
-        totals = []
-        for parts in zip(*sums, strict=True):
-            vector = zero
-            for part in parts:
-                vector = builder.fadd(vector, builder.load(part), flags=fast)
-            totals.append(builder.call(add_lanes, [ir.FloatType()(0), vector], fastmath=fast))
+        totals = [builder.call(add_lanes, [builder.load(total)]) for total in sums]
         return context.make_tuple(builder, result, totals)
 
     rows, columns = (types.UniTuple(types.intp, len(given)) for given in (flag_rows, table_rows))

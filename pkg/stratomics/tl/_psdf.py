@@ -72,7 +72,7 @@ def psdf(
         one for each view. Learned by default.
     feature_weights
         "redundancy" discounts correlated features, None counts each in full as the paper does, and any
-        other name is a column of each view's `var`.
+        other name is a column of each view's `var`, with weights from 0 to 10.
     n_subtypes
         The number of subtypes; by default the one that the data support best.
     n_chains

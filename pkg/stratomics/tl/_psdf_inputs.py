@@ -13,7 +13,7 @@ from .._errors import InputError
 from .._log import examples, log
 from .._memory import require_memory
 from .._views import CodedView, coded_view, features_in_use
-from ..kernels.fusion.layout import ViewCalls, level_frequencies
+from ..kernels.fusion.layout import MAX_EXPONENT, ViewCalls, level_frequencies
 from ..posterior.neighbours import neighbour_factor
 from ..posterior.redundancy import redundancy_weights
 from ..posterior.subtypes import Mapper
@@ -117,11 +117,11 @@ def _weights(mdata: MuData, name: str, coded: CodedView, feature_weights: str | 
             f"view {name!r} has no {feature_weights!r:.60}."
         )
     weights: np.ndarray = pd.to_numeric(var[feature_weights], errors="coerce").to_numpy(float)[coded.columns]
-    wrong = ~((weights >= 0) & (weights <= 1000))
+    wrong = ~((weights >= 0) & (weights <= MAX_EXPONENT))
     if wrong.any():
         raise InputError(
-            f"The weights in {feature_weights!r} of view {name!r} must be numbers from 0 to 1,000, "
-            f"unlike those of {examples(var.index[coded.columns[wrong]])}."
+            f"The weights in {feature_weights!r} of view {name!r} must be numbers from 0 to "
+            f"{MAX_EXPONENT:g}, unlike those of {examples(var.index[coded.columns[wrong]])}."
         )
     return weights
 

@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, leaf
-from .workspace import columns_of
-
-
-@leaf
-def mark_stale(work: Any, view: int, slot: int) -> None:
-    work.stale[view, 2 * slot] = work.stale[view, 2 * slot + 1] = True
+from .workspace import columns_of, plane_of
 
 
 @kernel
@@ -22,7 +17,7 @@ def count_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> N
         for column in range(len(counts)):
             counts[column] += step * np.float32(flags[column])
         work.sizes[view, slot] += sign
-        mark_stale(work, view, slot)
+        work.stale[view, slot] = True
 
 
 @kernel
@@ -33,7 +28,19 @@ def add_counts(work: Any, view: int, source: int, target: int, sign: int) -> Non
     for column in range(len(counts)):
         counts[column] += step * given[column]
     work.sizes[view, target] += sign * work.sizes[view, source]
-    mark_stale(work, view, target)
+    work.stale[view, target] = True
+
+
+@kernel
+def count_references(work: Any, view: int, slot: int, left: np.ndarray) -> None:
+    """A cluster's count of each feature's reference level: whoever is in no plane."""
+    size = np.float32(work.sizes[view, slot])
+    for feature in range(len(left)):
+        left[feature] = size
+    for plane in range(work.plane_width.shape[1]):
+        counts = work.counts[slot][plane_of(work, view, plane)]
+        for feature in range(len(counts)):
+            left[feature] -= counts[feature]
 
 
 @leaf

@@ -5,37 +5,30 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, leaf
-from ..vector_math import log_gamma, logistic, softplus
+from ..vector_math import log_gamma, log_gamma_from_one, logistic, softplus
+from .clusters import count_references
 from .layout import MISSING_PLANE
-from .predictive import count_references
-from .workspace import features_of, plane_of
+from .workspace import columns_of, features_of, plane_of
 
 MIN_PRIOR_MASS, MAX_PRIOR_MASS = 0.5, 100.0
 """A learned prior mass is log-uniform between these."""
 
 
 @kernel
-def _add_log_gammas(counts: np.ndarray, frequencies: np.ndarray, mass: float, totals: np.ndarray) -> None:
-    for feature in range(len(counts)):
-        totals[feature] += log_gamma(mass * frequencies[feature] + counts[feature])
+def _fill_log_gammas(frequencies: np.ndarray, mass: float, result: np.ndarray) -> None:
+    for position in range(len(result)):
+        result[position] = log_gamma(mass * frequencies[position])
 
 
 @kernel
-def _log_beta(work: Any, view: int, slot: int, result: np.ndarray) -> None:
-    """log B(a f + n) for each of a view's features, less the terms of levels that never occur."""
-    mass, size = work.prior_mass[view], work.sizes[view, slot]
-    complete = -log_gamma(mass + size)
-    for feature in range(len(result)):
-        result[feature] = complete
-    missing = work.counts[slot][plane_of(work, view, MISSING_PLANE)]
-    for feature in range(len(missing)):
-        result[feature] = -log_gamma(mass + size - missing[feature])
-    counts = work.per_feature[0][features_of(work, view)]
-    count_references(work, view, slot, counts)
-    _add_log_gammas(counts, work.reference_frequency[features_of(work, view)], mass, result)
-    for plane in range(1, work.plane_width.shape[1]):
-        counts = work.counts[slot][plane_of(work, view, plane)]
-        _add_log_gammas(counts, work.column_frequency[plane_of(work, view, plane)], mass, result)
+def _add_level(
+    counts: np.ndarray, frequencies: np.ndarray, mass: float, empty: np.ndarray, totals: np.ndarray
+) -> None:
+    """Add log Gamma(a f + n) - log Gamma(a f), given the latter as `empty`."""
+    for feature in range(len(counts)):
+        count = counts[feature]
+        gain = log_gamma_from_one(mass * frequencies[feature] + max(count, np.float32(1))) - empty[feature]
+        totals[feature] += gain if count > 0 else 0.0
 
 
 @leaf
@@ -53,23 +46,36 @@ def copy_scaled(values: np.ndarray, factor: float, target: np.ndarray) -> None:
 @kernel
 def fill_evidence(work: Any, view: int, slot: int) -> None:
     """One cluster's Dirichlet-multinomial log likelihood of each of a view's features."""
-    evidence = work.evidence[slot][features_of(work, view)]
-    if work.sizes[view, slot] == 0:
-        copy_scaled(work.log_off[features_of(work, view)], 0.0, evidence)
-    else:
-        _log_beta(work, view, slot, evidence)
-        add_scaled(work.empty_evidence[features_of(work, view)], -1.0, evidence)
+    features, mass, size = features_of(work, view), work.prior_mass[view], work.sizes[view, slot]
+    evidence, empty = work.evidence[slot][features], log_gamma(mass)
+    complete = empty - log_gamma(mass + size)
+    for feature in range(len(evidence)):
+        evidence[feature] = complete
+    if size == 0:
+        return
+    missing = work.counts[slot][plane_of(work, view, MISSING_PLANE)]
+    for feature in range(len(missing)):
+        evidence[feature] = empty - log_gamma(mass + size - missing[feature])
+    counts = work.reference_counts[features]
+    count_references(work, view, slot, counts)
+    _add_level(counts, work.reference_frequency[features], mass, work.reference_log_gamma[features], evidence)
+    for plane in range(1, work.plane_width.shape[1]):
+        columns = plane_of(work, view, plane)
+        frequencies = work.column_frequency[columns]
+        _add_level(work.counts[slot][columns], frequencies, mass, work.column_log_gamma[columns], evidence)
 
 
 @kernel
 def fill_bayes_factors(work: Any, view: int, factors: np.ndarray) -> None:
     """log(on / off) of a view's features, with every cluster's evidence on the way."""
-    _log_beta(work, view, work.slots[work.n_clusters], work.empty_evidence[features_of(work, view)])
-    totals = factors[features_of(work, view)]
-    copy_scaled(work.log_off[features_of(work, view)], -1.0, totals)
+    features, columns, mass = features_of(work, view), columns_of(work, view), work.prior_mass[view]
+    _fill_log_gammas(work.reference_frequency[features], mass, work.reference_log_gamma[features])
+    _fill_log_gammas(work.column_frequency[columns], mass, work.column_log_gamma[columns])
+    totals = factors[features]
+    copy_scaled(work.log_off[features], -1.0, totals)
     for position in range(work.n_clusters):
         fill_evidence(work, view, work.slots[position])
-        add_scaled(work.evidence[work.slots[position]][features_of(work, view)], 1.0, totals)
+        add_scaled(work.evidence[work.slots[position]][features], 1.0, totals)
 
 
 @kernel

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..jit import kernel, leaf
 from ..vector_math import exp_negative
-from .clusters import close_cluster, count_patient, has_room, is_empty, open_cluster, seat_patient
+from .clusters import close_cluster, has_room, is_empty, open_cluster, seat_patient
 from .predictive import score_all, score_as_member, score_block
 from .prior import TINY, unfused_probability
+from .tables import move_patient
 from .workspace import ALPHA, BETA_REST, BLOCK, FUSION_PRIOR, GAMMA
 
 
@@ -19,14 +20,12 @@ def sum_agreeing(work: Any, position: int, agree: float) -> float:
     ``agreeing[v, r]`` sums over the ways in which r or more of the views from v on agree.
     """
     table, n_views = work.agreeing, len(work.labels)
-    table[n_views, 0], table[n_views, 1], table[n_views, 2] = 1.0, 0.0, 0.0
+    ways = table[n_views, 0], table[n_views, 1], table[n_views, 2] = 1.0, 0.0, 0.0
     for view in range(n_views - 1, -1, -1):
-        joins = agree * work.likelihood[view, position]
-        for needed in range(3):
-            table[view, needed] = (
-                joins * table[view + 1, max(needed - 1, 0)] + (1 - agree) * table[view + 1, needed]
-            )
-    return table[0, 2]
+        joins, apart = agree * work.likelihood[view, position], 1 - agree
+        ways = (joins + apart) * ways[0], joins * ways[0] + apart * ways[1], joins * ways[1] + apart * ways[2]
+        table[view, 0], table[view, 1], table[view, 2] = ways
+    return ways[2]
 
 
 @kernel
@@ -37,14 +36,15 @@ def weigh_options(work: Any, patient: int, member: int) -> float:
     of view v alone. The last row holds the odds of a fused set in each cluster, and at K + 1 of none.
     """
     n_views, n_clusters = len(work.labels), work.n_clusters
-    slots, alpha, agree = work.slots, work.scalars[ALPHA], np.sqrt(work.scalars[FUSION_PRIOR])
-    likelihood, odds = work.likelihood, work.odds
+    alpha, agree = work.scalars[ALPHA], np.sqrt(work.scalars[FUSION_PRIOR])
+    # An unsigned index spares the test for a negative one.
+    likelihood, odds, in_use = work.likelihood, work.odds, work.slots[:n_clusters]
     for view in range(n_views):
+        logs, scores, sizes = likelihood[view], work.scores[view, member], work.sizes[view]
         present = work.present[view, patient]
-        for position in range(n_clusters):
-            scored = present and work.sizes[view, slots[position]] > 0
-            likelihood[view, position] = work.scores[view, member, slots[position]] if scored else 0.0
-        likelihood[view, n_clusters] = 0.0
+        for position, slot in enumerate(in_use):
+            logs[position] = scores[np.uintp(slot)] if present and sizes[np.uintp(slot)] > 0 else 0.0
+        logs[n_clusters] = 0.0
     if agree == 1.0:
         # Views that must agree may disagree by more than a float can hold, so add them up as logs.
         for view in range(1, n_views):
@@ -53,11 +53,11 @@ def weigh_options(work: Any, patient: int, member: int) -> float:
                 likelihood[view, position] = 0.0
 
     for context in range(n_views + 1):
+        prior, seats, beta = odds[context], work.seats[context], work.beta
         scale = 1.0 / (work.n_draws[context] + alpha)
-        for position in range(n_clusters):
-            slot = slots[position]
-            odds[context, position] = (work.seats[context, slot] + alpha * work.beta[slot]) * scale
-        odds[context, n_clusters] = alpha * work.scalars[BETA_REST] * scale
+        for position, slot in enumerate(in_use):
+            prior[position] = (seats[np.uintp(slot)] + alpha * beta[np.uintp(slot)]) * scale
+        prior[n_clusters] = alpha * work.scalars[BETA_REST] * scale
 
     for view in range(n_views):
         best = total = 0.0
@@ -154,8 +154,8 @@ def update_patients(work: Any, rng: np.random.Generator) -> bool:
             old, new = work.labels[view, patient], work.per_view[view]
             work.labels[view, patient] = new
             if new != old and work.present[view, patient]:
-                count_patient(work, view, patient, old, -1)
-                count_patient(work, view, patient, new, 1)
+                move_patient(work, view, patient, old, -1)
+                move_patient(work, view, patient, new, 1)
                 if member < BLOCK - 1:
                     work.per_slot[0], work.per_slot[1] = old, new
                     score_block(work, view, patient - member, work.per_slot[:2])

@@ -15,6 +15,8 @@ import numpy as np
 from ..vector_math import PADDING
 
 MISSING_PLANE = 0
+MAX_EXPONENT = 10.0
+"""The most for ``weight * copies``. A view's largest sets how coarsely all its scores are rounded."""
 
 
 class ViewCalls(NamedTuple):
@@ -43,6 +45,10 @@ class Layout(NamedTuple):
     reference_frequency: np.ndarray
     weight: np.ndarray
     copies: np.ndarray
+    rarest: np.ndarray
+    """Each view's least frequency."""
+    exponent_step: np.ndarray
+    """For each view: counted in these, each ``weight * copies`` fits an int16, and their sum an int32."""
     log_off: np.ndarray
     """Each feature's log likelihood when it is switched off."""
     stored_as: np.ndarray
@@ -65,9 +71,14 @@ def level_frequencies(codes: np.ndarray, n_levels: int, *, every_level: bool = T
 
 def _distinct(view: ViewCalls) -> tuple[np.ndarray, np.ndarray]:
     """The first of each set of identical features, and each feature's set."""
-    sets: dict[tuple[bytes, bytes, float], int] = {}
     columns = zip(np.ascontiguousarray(view.codes.T), view.frequencies, view.weights, strict=True)
-    member_of = [sets.setdefault((c.tobytes(), f.tobytes(), w), len(sets)) for c, f, w in columns]
+    sets: dict[tuple[bytes, bytes, float], tuple[int, float]] = {}
+    member_of = []
+    for feature, (codes, frequencies, weight) in enumerate(columns):
+        key = codes.tobytes(), frequencies.tobytes(), weight
+        leader, exponent = sets.get(key, (feature, np.inf))
+        sets[key] = (leader, exponent + weight) if exponent + weight <= MAX_EXPONENT else (feature, weight)
+        member_of.append(sets[key][0])
     _, first, inverse = np.unique(np.array(member_of, dtype=int), return_index=True, return_inverse=True)
     return first, inverse
 
@@ -99,6 +110,8 @@ def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
         flags[:, columns] = codes[:, :width] == ranked[:width, plane]
         column_frequency[columns] = frequencies[np.arange(width), ranked[:width, plane]]
 
+    copies = np.bincount(member_of, minlength=len(kept))[order]
+    exponents = view.weights[kept] * copies
     return Layout(
         flags=flags,
         present=present[None],
@@ -109,7 +122,9 @@ def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
         column_frequency=column_frequency,
         reference_frequency=frequencies[np.arange(len(kept)), ranked[:, 0]],
         weight=view.weights[kept].astype(np.float64),
-        copies=np.bincount(member_of, minlength=len(kept))[order],
+        copies=copies,
+        rarest=frequencies.min(initial=1)[None],
+        exponent_step=np.array([max(exponents.max(initial=1e-9) / 32_000, exponents.sum() / 2e9)]),
         log_off=(counts * np.log(frequencies)).sum(axis=1),
         stored_as=np.argsort(order)[member_of],
     )

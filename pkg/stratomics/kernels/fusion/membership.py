@@ -16,7 +16,8 @@ from .clusters import recount, seat_patient
 from .evidence import add_scaled
 from .gibbs import sum_agreeing, weigh_options
 from .layout import Layout
-from .predictive import reset_tables, score_all, score_as_member
+from .predictive import score_all, score_as_member
+from .tables import reset_tables
 from .workspace import BLOCK, FUSION_PRIOR, Arrays, allocate
 
 _NEGLIGIBLE = 1e-7

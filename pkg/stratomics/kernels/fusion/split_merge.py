@@ -13,8 +13,9 @@ from ..jit import kernel, leaf
 from ..vector_math import softplus
 from .clusters import add_counts, close_cluster, count_patient, open_cluster
 from .evidence import add_scaled, copy_scaled, fill_evidence, log_likelihood
-from .predictive import fill_row, score_one
+from .predictive import score_one
 from .prior import draw_beta, log_seating
+from .tables import fill_rows
 
 _PATIENT, _CONTEXT, _SIDE = range(3)
 
@@ -78,8 +79,8 @@ def _allocate(work: Any, n_listed: int, choose: bool, floor: float, rng: np.rand
             renew_at += renew_at // 2
             for view in range(n_views):
                 for part in parts:
-                    if work.stale[view, 2 * part]:
-                        fill_row(work, view, 2 * part)
+                    if work.stale[view, part]:
+                        fill_rows(work, view, part)
         if row >= 2:
             log_odds = np.log((seats[context, 1] + 0.5) / (seats[context, 0] + 0.5))
             for view in range(n_views):

@@ -11,10 +11,10 @@ from .clusters import has_room, recount
 from .evidence import add_scaled, fill_bayes_factors, log_likelihood, update_prior_mass, update_switches
 from .gibbs import update_patients
 from .layout import Layout
-from .predictive import reset_tables
 from .prior import update_fusion_prior, update_weights
 from .relink import relink
 from .split_merge import split_or_merge
+from .tables import reset_tables
 from .workspace import ALPHA, FUSION_PRIOR, GAMMA, Arrays
 
 TRACED = ("log_likelihood", "n_clusters", "fused_share", "fusion_prior", "alpha", "gamma")

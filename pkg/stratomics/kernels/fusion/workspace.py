@@ -35,19 +35,27 @@ class Arrays(NamedTuple):
     n_draws: np.ndarray  # V + 1
     sizes: np.ndarray  # V, K: patients with data in the view
     counts: np.ndarray  # K, C
-    active: np.ndarray  # J: a feature's exponent in the tables
+    unit: np.ndarray  # V: see tables.py
+    active: np.ndarray  # J: a feature's exponent, in units for each doubling
+    complete_exponent: np.ndarray  # V: the sum of the exponents of the features without gaps
     column_scale: np.ndarray  # C: 1 / prior count
     reference_scale: np.ndarray  # J
-    tables: np.ndarray  # 2 K, C: see predictive.py
+    gains: np.ndarray  # 2 K, C
+    reference_gains: np.ndarray  # 2 K, J
+    tables: np.ndarray  # 2 K, C
     offsets: np.ndarray  # V, 2 K
-    stale: np.ndarray  # V, 2 K
+    stale: np.ndarray  # V, K
     scores: np.ndarray  # V, BLOCK, K
     evidence: np.ndarray  # K, J: see evidence.py
-    empty_evidence: np.ndarray  # J
+    column_log_gamma: np.ndarray  # C: of the prior count
+    reference_log_gamma: np.ndarray  # J
     log_bayes_factor: np.ndarray  # J
     proposed_factor: np.ndarray  # J
     # Scratch space, so that no kernel allocates.
-    per_feature: np.ndarray  # 2, J
+    reference_counts: np.ndarray  # J
+    ratios: np.ndarray  # J
+    new_gains: np.ndarray  # J
+    at_reference: np.ndarray  # J
     per_slot: np.ndarray  # K
     likelihood: np.ndarray  # V, K + 1
     odds: np.ndarray  # V + 1, K + 2
@@ -62,12 +70,11 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
     n_views, n_patients = layout.present.shape
     n_columns, n_features = layout.flags.shape[1], len(layout.weight)
 
-    def singles(*shape: int) -> np.ndarray:
+    def aligned(*shape: int, dtype: type = np.float32) -> np.ndarray:
         # A vector load that straddles two cache lines costs twice as much.
-        size = int(np.prod(shape))
-        memory = np.zeros(size + 16, dtype=np.float32)
-        skip = -memory.ctypes.data % 64 // 4
-        return memory[skip : skip + size].reshape(shape)
+        n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        memory = np.zeros(n_bytes + 64, dtype=np.uint8)
+        return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
     return Arrays(
         n_clusters=len(state["beta"]),
@@ -81,19 +88,27 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         seats=np.zeros((n_views + 1, n_slots), dtype=np.int64),
         n_draws=np.zeros(n_views + 1, dtype=np.int64),
         sizes=np.zeros((n_views, n_slots), dtype=np.int64),
-        counts=singles(n_slots, n_columns),
-        active=singles(n_features),
-        column_scale=singles(n_columns),
-        reference_scale=singles(n_features),
-        tables=singles(2 * n_slots, n_columns),
+        counts=aligned(n_slots, n_columns),
+        unit=np.zeros(n_views),
+        active=aligned(n_features),
+        complete_exponent=np.zeros(n_views),
+        column_scale=aligned(n_columns),
+        reference_scale=aligned(n_features),
+        gains=aligned(2 * n_slots, n_columns, dtype=np.int16),
+        reference_gains=aligned(2 * n_slots, n_features, dtype=np.int16),
+        tables=aligned(2 * n_slots, n_columns, dtype=np.int16),
         offsets=np.zeros((n_views, 2 * n_slots)),
-        stale=np.ones((n_views, 2 * n_slots), dtype=bool),
+        stale=np.ones((n_views, n_slots), dtype=bool),
         scores=np.zeros((n_views, BLOCK, n_slots)),
         evidence=np.zeros((n_slots, n_features)),
-        empty_evidence=np.zeros(n_features),
+        column_log_gamma=np.zeros(n_columns),
+        reference_log_gamma=np.zeros(n_features),
         log_bayes_factor=np.zeros(n_features),
         proposed_factor=np.zeros(n_features),
-        per_feature=singles(2, n_features),
+        reference_counts=aligned(n_features),
+        ratios=aligned(n_features),
+        new_gains=aligned(n_features, dtype=np.int16),
+        at_reference=aligned(n_features, dtype=np.uint8),
         per_slot=np.zeros(n_slots, dtype=np.int64),
         likelihood=np.zeros((n_views, n_slots + 1)),
         odds=np.zeros((n_views + 1, n_slots + 2)),

@@ -1,0 +1,167 @@
+"""Each cluster's log predictive probabilities, relative to an empty cluster, as rows of whole numbers.
+
+With prior counts p_l = a f_l and cluster counts n_l, a cell at level l scores its feature's exponent times
+
+    log(1 + n_l / p_l) - log(1 + n / a).
+
+The first term is the level's *gain*. A table row holds, for each column, its gain less that of the feature's
+reference level; the score of a patient who is at every reference level is the row's offset. Slot k has two
+rows: 2k for outsiders, and 2k + 1 for its own members, with every count lowered by one. A patient who stays
+put therefore changes nothing.
+
+Gains are rounded to their view's *unit*, which lets the largest possible one fit an int16. An instruction
+then handles twice as many as it would floats, and their sums are exact.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit import kernel, leaf
+from ..vector_math import rough_log2
+from .clusters import count_patient, count_references
+from .layout import MISSING_PLANE
+from .workspace import columns_of, features_of, plane_of
+
+
+@kernel
+def reset_tables(work: Any, all_on: bool) -> None:
+    """Take up new switches and prior masses."""
+    for view in range(len(work.labels)):
+        mass, features, columns = work.prior_mass[view], features_of(work, view), columns_of(work, view)
+        largest = np.log2(2 + work.labels.shape[1] / (mass * work.rarest[view]))
+        bits = largest * work.exponent_step[view]
+        active, weight, copies = work.active[features], work.weight[features], work.copies[features]
+        switched_on, n_with_gaps = work.switched_on[features], work.plane_width[view, MISSING_PLANE]
+        complete = 0.0
+        for feature in range(len(active)):
+            exponent = weight[feature] * copies[feature] * (1.0 if all_on else switched_on[feature])
+            active[feature] = exponent / bits
+            complete += exponent * (feature >= n_with_gaps)
+        work.unit[view], work.complete_exponent[view] = bits * np.log(2.0), complete
+        _invert(work.column_frequency[columns], mass, work.column_scale[columns])
+        _invert(work.reference_frequency[features], mass, work.reference_scale[features])
+        for slot in range(len(work.slots)):
+            work.stale[view, slot] = True
+
+
+@leaf
+def _invert(frequencies: np.ndarray, mass: float, scales: np.ndarray) -> None:
+    for position in range(len(scales)):
+        scales[position] = np.float32(1) / np.float32(mass * frequencies[position])
+
+
+@leaf
+def _ratio(count: Any, own: Any, scale: Any) -> Any:
+    return np.float32(1) + max(count - own, np.float32(0)) * scale
+
+
+@leaf
+def _gain(active: Any, ratio: Any) -> Any:
+    return np.int16(np.int32(active * rough_log2(ratio) + np.float32(0.5)))
+
+
+@kernel
+def _fill_gains(
+    counts: np.ndarray, own: Any, scales: np.ndarray, active: np.ndarray, gains: np.ndarray
+) -> None:
+    for feature in range(len(gains)):
+        gains[feature] = _gain(active[feature], _ratio(counts[feature], own, scales[feature]))
+
+
+@kernel
+def _tabulate(work: Any, view: int, row: int) -> None:
+    """A view's part of a table row, and its offset, from the row's gains."""
+    features, slot, own = features_of(work, view), row >> 1, np.float32(row & 1)
+    active, reference, offset = work.active[features], work.reference_gains[row][features], np.int32(0)
+    for feature in range(len(reference)):
+        offset = np.int32(offset + reference[feature])
+    for plane in range(1, work.plane_width.shape[1]):
+        gains, table = (
+            work.gains[row][plane_of(work, view, plane)],
+            work.tables[row][plane_of(work, view, plane)],
+        )
+        for feature in range(len(table)):
+            table[feature] = gains[feature] - reference[feature]
+
+    # A feature with gaps has its own total, and a missing cell takes back the reference score.
+    size, scale = np.float32(work.sizes[view, slot]), np.float32(1 / work.prior_mass[view])
+    columns = plane_of(work, view, MISSING_PLANE)
+    missing, table = work.counts[slot][columns], work.tables[row][columns]
+    for feature in range(len(table)):
+        observed = _gain(active[feature], _ratio(size - missing[feature], own, scale))
+        table[feature], offset = observed - reference[feature], np.int32(offset - observed)
+    total = np.log1p(max(size - own, 0.0) / work.prior_mass[view])
+    work.offsets[view, row] = offset * work.unit[view] - total * work.complete_exponent[view]
+
+
+@kernel
+def fill_rows(work: Any, view: int, slot: int) -> None:
+    """Bring a view's part of a slot's two rows up to date."""
+    features = features_of(work, view)
+    active, left = work.active[features], work.reference_counts[features]
+    count_references(work, view, slot, left)
+    for row in range(2 * slot, 2 * slot + 2):
+        own = np.float32(row & 1)
+        _fill_gains(left, own, work.reference_scale[features], active, work.reference_gains[row][features])
+        for plane in range(1, work.plane_width.shape[1]):
+            columns = plane_of(work, view, plane)
+            counts, scales = work.counts[slot][columns], work.column_scale[columns]
+            _fill_gains(counts, own, scales, active, work.gains[row][columns])
+        _tabulate(work, view, row)
+    work.stale[view, slot] = False
+
+
+@kernel
+def _pass_on(changed: np.ndarray, new: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> None:
+    """Where `changed` is 1, `behind` takes `ahead`, and `ahead` takes `new`. A branch would not vectorise."""
+    for feature in range(len(ahead)):
+        mask, before = -np.int16(changed[feature]), ahead[feature]
+        ahead[feature] = before ^ (mask & (before ^ new[feature]))
+        behind[feature] ^= mask & (before ^ behind[feature])
+
+
+@kernel
+def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> None:
+    """`count_patient`, keeping the slot's rows up to date if they were, for one log a feature.
+
+    Only the patient's own levels change. The rows are one count apart, so one takes the other's gain.
+    """
+    was_stale = work.stale[view, slot]
+    count_patient(work, view, patient, slot, sign)
+    if was_stale:
+        return
+    features, ahead = features_of(work, view), 2 * slot + (sign < 0)
+    ratios, left, own = work.ratios[features], work.reference_counts[features], np.float32(ahead & 1)
+    size = np.float32(work.sizes[view, slot])
+    # A ratio stays 0 where the patient has no flag, and so is at the reference level.
+    for feature in range(len(left)):
+        left[feature], ratios[feature] = size, 0
+    for plane in range(work.plane_width.shape[1]):
+        columns = plane_of(work, view, plane)
+        flags, counts, scales = (
+            work.flags[patient][columns],
+            work.counts[slot][columns],
+            work.column_scale[columns],
+        )
+        for feature in range(len(counts)):
+            ratios[feature] += np.float32(flags[feature]) * _ratio(counts[feature], own, scales[feature])
+            left[feature] -= counts[feature]
+
+    active, scales = work.active[features], work.reference_scale[features]
+    new, at_reference = work.new_gains[features], work.at_reference[features]
+    for feature in range(len(new)):
+        flagged, otherwise = ratios[feature], _ratio(left[feature], own, scales[feature])
+        new[feature] = _gain(active[feature], otherwise if flagged == 0 else flagged)
+        at_reference[feature] = flagged == 0
+    _pass_on(
+        at_reference, new, work.reference_gains[ahead][features], work.reference_gains[ahead ^ 1][features]
+    )
+    for plane in range(1, work.plane_width.shape[1]):
+        columns = plane_of(work, view, plane)
+        _pass_on(
+            work.flags[patient][columns], new, work.gains[ahead][columns], work.gains[ahead ^ 1][columns]
+        )
+    for row in (ahead, ahead ^ 1):
+        _tabulate(work, view, row)
+    work.stale[view, slot] = False
