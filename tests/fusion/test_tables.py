@@ -50,7 +50,7 @@ def exact_scores(view, labels, mass):
 
 
 def errors(codes, weights, mass, rng):
-    """After everyone has moved from one random cluster to another."""
+    """After everyone has moved from one random cluster to another. Patients without data are never scored."""
     view = ViewCalls(codes, level_frequencies(codes, codes.max() + 1), weights)
     layout = lay_out([view])
     before, after = rng.integers(N_CLUSTERS, size=(2, len(codes)))
@@ -58,7 +58,7 @@ def errors(codes, weights, mass, rng):
     arrays = allocate(layout, state | {"labels": before[None], "beta": np.ones(N_CLUSTERS)}, N_CLUSTERS)
     found = np.zeros((len(codes), N_CLUSTERS))
     scores_after_moving(layout, arrays, after, found)
-    return np.abs(found - exact_scores(view, after, mass))
+    return np.abs(found - exact_scores(view, after, mass))[layout.present[0]]
 
 
 @given(
@@ -94,4 +94,4 @@ def test_a_much_repeated_feature_does_not_coarsen_the_others():
 def test_the_widest_view_does_not_overflow():
     rng = np.random.default_rng(0)
     codes = rng.integers(2, size=(24, 200_000), dtype=np.int8)
-    assert errors(codes, np.ones(200_000), 0.001, rng).max() < 200_000 * 1e-3
+    assert errors(codes, np.ones(200_000), 0.001, rng).max() / 200_000 < 1e-3

@@ -131,9 +131,10 @@ def dot_products(
     result = types.UniTuple(types.int32, n_sums)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        width = 32 if "+avx512bw" in context.codegen().magic_tuple()[2] else 16
+        features = context.codegen().magic_tuple()[2]
+        width = 32 if "+avx512bw" in features else 16
         whole = ir.IntType(32)
-        pairs = ir.VectorType(whole, width // 2)
+        shorts, pairs = ir.VectorType(ir.IntType(16), width), ir.VectorType(whole, width // 2)
 
         def row_pointers(position: int) -> list[Any]:
             array = context.make_array(signature.args[position])(context, builder, arguments[position])
@@ -145,19 +146,24 @@ def dot_products(
             kind = ir.VectorType(ir.IntType(bits), width).as_pointer()
             return builder.load(builder.bitcast(builder.gep(pointer, [column]), kind), align=1)
 
-        def add_pairs(vector: Any) -> Any:
-            """After a widening product, this is the pattern that becomes one multiply-add instruction."""
+        def paired_products(one: Any, two: Any) -> Any:
+            """The int32 sums of neighbouring products. Older LLVM misses x86's instruction for this."""
+            if "+avx2" in features:
+                name = "llvm.x86.avx512.pmaddw.d.512" if width == 32 else "llvm.x86.avx2.pmadd.wd"
+                kind = ir.FunctionType(pairs, [shorts, shorts])
+                return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [one, two])
+            both = builder.mul(*(builder.sext(side, ir.VectorType(whole, width)) for side in (one, two)))
             picks = (ir.Constant(pairs, list(range(first, width, 2))) for first in (0, 1))
-            return builder.add(*(builder.shuffle_vector(vector, vector, pick) for pick in picks))
+            return builder.add(*(builder.shuffle_vector(both, both, pick) for pick in picks))
 
         flag_pointers, table_pointers = row_pointers(0), row_pointers(2)
         sums = [cgutils.alloca_once_value(builder, ir.Constant(pairs, None)) for _ in range(n_sums)]
-        step, wide = context.get_constant(types.intp, width), ir.VectorType(whole, width)
+        step = context.get_constant(types.intp, width)
         with cgutils.for_range_slice(builder, arguments[4], arguments[5], step) as (column, _):
-            left = [builder.zext(load(row, column, 8), wide) for row in flag_pointers]
-            right = [builder.sext(load(row, column, 16), wide) for row in table_pointers]
+            left = [builder.zext(load(row, column, 8), shorts) for row in flag_pointers]
+            right = [load(row, column, 16) for row in table_pointers]
             for total, (flag, entry) in zip(sums, product(left, right), strict=True):
-                builder.store(builder.add(builder.load(total), add_pairs(builder.mul(flag, entry))), total)
+                builder.store(builder.add(builder.load(total), paired_products(flag, entry)), total)
 
         add_lanes = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(whole, [pairs]), f"llvm.vector.reduce.add.v{width // 2}i32"

@@ -4,7 +4,7 @@ A feature's commonest level is its *reference*. Each other outcome has a 0/1 col
 come in *planes*: plane 0 flags missing cells, plane 1 the second commonest level, and so on. Column
 ``plane_start[v, p] + j`` belongs to feature j of view v, so every loop over features is contiguous.
 Features are sorted so that a plane can end after the last one that needs it. Identical features of equal
-weight are stored once, with their number in `copies`.
+weight are stored once, up to `MAX_EXPONENT`, with their number in `copies`.
 """
 
 from collections.abc import Sequence

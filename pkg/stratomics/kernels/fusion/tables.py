@@ -77,10 +77,8 @@ def _tabulate(work: Any, view: int, row: int) -> None:
     for feature in range(len(reference)):
         offset = np.int32(offset + reference[feature])
     for plane in range(1, work.plane_width.shape[1]):
-        gains, table = (
-            work.gains[row][plane_of(work, view, plane)],
-            work.tables[row][plane_of(work, view, plane)],
-        )
+        columns = plane_of(work, view, plane)
+        gains, table = work.gains[row][columns], work.tables[row][columns]
         for feature in range(len(table)):
             table[feature] = gains[feature] - reference[feature]
 
@@ -129,7 +127,7 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
     """
     was_stale = work.stale[view, slot]
     count_patient(work, view, patient, slot, sign)
-    if was_stale:
+    if was_stale or not work.present[view, patient]:
         return
     features, ahead = features_of(work, view), 2 * slot + (sign < 0)
     ratios, left, own = work.ratios[features], work.reference_counts[features], np.float32(ahead & 1)
@@ -139,11 +137,8 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
         left[feature], ratios[feature] = size, 0
     for plane in range(work.plane_width.shape[1]):
         columns = plane_of(work, view, plane)
-        flags, counts, scales = (
-            work.flags[patient][columns],
-            work.counts[slot][columns],
-            work.column_scale[columns],
-        )
+        flags, counts = work.flags[patient][columns], work.counts[slot][columns]
+        scales = work.column_scale[columns]
         for feature in range(len(counts)):
             ratios[feature] += np.float32(flags[feature]) * _ratio(counts[feature], own, scales[feature])
             left[feature] -= counts[feature]
