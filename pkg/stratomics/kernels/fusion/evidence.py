@@ -56,7 +56,7 @@ def fill_evidence(work: Any, view: int, slot: int) -> None:
     missing = work.counts[slot][plane_of(work, view, MISSING_PLANE)]
     for feature in range(len(missing)):
         evidence[feature] = empty - log_gamma(mass + size - missing[feature])
-    counts = work.reference_counts[features]
+    counts = work.reference_counts[slot][features]
     count_references(work, view, slot, counts)
     _add_level(counts, work.reference_frequency[features], mass, work.reference_log_gamma[features], evidence)
     for plane in range(1, work.plane_width.shape[1]):

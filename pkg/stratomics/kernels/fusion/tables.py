@@ -97,7 +97,7 @@ def _tabulate(work: Any, view: int, row: int) -> None:
 def fill_rows(work: Any, view: int, slot: int) -> None:
     """Bring a view's part of a slot's two rows up to date."""
     features = features_of(work, view)
-    active, left = work.active[features], work.reference_counts[features]
+    active, left = work.active[features], work.reference_counts[slot][features]
     count_references(work, view, slot, left)
     for row in range(2 * slot, 2 * slot + 2):
         own = np.float32(row & 1)
@@ -125,30 +125,31 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
 
     Only the patient's own levels change. The rows are one count apart, so one takes the other's gain.
     """
-    was_stale = work.stale[view, slot]
-    count_patient(work, view, patient, slot, sign)
-    if was_stale or not work.present[view, patient]:
+    if work.stale[view, slot] or not work.present[view, patient]:
+        count_patient(work, view, patient, slot, sign)
         return
-    features, ahead = features_of(work, view), 2 * slot + (sign < 0)
-    ratios, left, own = work.ratios[features], work.reference_counts[features], np.float32(ahead & 1)
-    size = np.float32(work.sizes[view, slot])
-    # A ratio stays 0 where the patient has no flag, and so is at the reference level.
-    for feature in range(len(left)):
-        left[feature], ratios[feature] = size, 0
+    work.sizes[view, slot] += sign
+    features, ahead, step = features_of(work, view), 2 * slot + (sign < 0), np.float32(sign)
+    # 0 between calls, and so still 0 below where the patient has no flag and is at the reference level.
+    ratios, own = work.ratios[features], np.float32(ahead & 1)
     for plane in range(work.plane_width.shape[1]):
         columns = plane_of(work, view, plane)
         flags, counts = work.flags[patient][columns], work.counts[slot][columns]
         scales = work.column_scale[columns]
         for feature in range(len(counts)):
-            ratios[feature] += np.float32(flags[feature]) * _ratio(counts[feature], own, scales[feature])
-            left[feature] -= counts[feature]
+            flag = np.float32(flags[feature])
+            count = counts[feature] = counts[feature] + step * flag
+            ratios[feature] += flag * _ratio(count, own, scales[feature])
 
-    active, scales = work.active[features], work.reference_scale[features]
-    new, at_reference = work.new_gains[features], work.at_reference[features]
+    counts, at_reference = work.reference_counts[slot][features], work.at_reference[features]
+    scales = work.reference_scale[features]
+    for feature in range(len(counts)):
+        flag = at_reference[feature] = ratios[feature] == 0
+        count = counts[feature] = counts[feature] + step * np.float32(flag)
+        ratios[feature] += np.float32(flag) * _ratio(count, own, scales[feature])
+    active, new = work.active[features], work.new_gains[features]
     for feature in range(len(new)):
-        flagged, otherwise = ratios[feature], _ratio(left[feature], own, scales[feature])
-        new[feature] = _gain(active[feature], otherwise if flagged == 0 else flagged)
-        at_reference[feature] = flagged == 0
+        new[feature], ratios[feature] = _gain(active[feature], ratios[feature]), 0
     _pass_on(
         at_reference, new, work.reference_gains[ahead][features], work.reference_gains[ahead ^ 1][features]
     )
@@ -159,4 +160,3 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
         )
     for row in (ahead, ahead ^ 1):
         _tabulate(work, view, row)
-    work.stale[view, slot] = False

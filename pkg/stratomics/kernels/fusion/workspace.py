@@ -35,6 +35,7 @@ class Arrays(NamedTuple):
     n_draws: np.ndarray  # V + 1
     sizes: np.ndarray  # V, K: patients with data in the view
     counts: np.ndarray  # K, C
+    reference_counts: np.ndarray  # K, J: out of date where `stale`
     unit: np.ndarray  # V: see tables.py
     active: np.ndarray  # J: a feature's exponent, in units for each doubling
     complete_exponent: np.ndarray  # V: the sum of the exponents of the features without gaps
@@ -52,7 +53,6 @@ class Arrays(NamedTuple):
     log_bayes_factor: np.ndarray  # J
     proposed_factor: np.ndarray  # J
     # Scratch space, so that no kernel allocates.
-    reference_counts: np.ndarray  # J
     ratios: np.ndarray  # J
     new_gains: np.ndarray  # J
     at_reference: np.ndarray  # J
@@ -89,6 +89,7 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         n_draws=np.zeros(n_views + 1, dtype=np.int64),
         sizes=np.zeros((n_views, n_slots), dtype=np.int64),
         counts=aligned(n_slots, n_columns),
+        reference_counts=aligned(n_slots, n_features),
         unit=np.zeros(n_views),
         active=aligned(n_features),
         complete_exponent=np.zeros(n_views),
@@ -105,7 +106,6 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         reference_log_gamma=np.zeros(n_features),
         log_bayes_factor=np.zeros(n_features),
         proposed_factor=np.zeros(n_features),
-        reference_counts=aligned(n_features),
         ratios=aligned(n_features),
         new_gains=aligned(n_features, dtype=np.int16),
         at_reference=aligned(n_features, dtype=np.uint8),
