@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import re
 import sys
 import tempfile
 
+import numba
 import pytest
 
-from stratomics.kernels import cache
+from stratomics.kernels import cache, jit
 
 KERNEL = """
 from stratomics.kernels.jit import entry
@@ -25,6 +27,11 @@ from . import constants
 def scaled(x):
     return x * constants.FACTOR
 """
+
+
+@numba.njit
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
 
 class Installation:
@@ -80,6 +87,16 @@ def test_compiles_once_and_says_so_once(installation, caplog):
         (2.5, True),
         (6, True),
     ]
+
+
+def test_a_kernel_calls_only_its_own_copies_of_others(monkeypatch):
+    """The linker may swap a shared definition for another copy, which rounds differently."""
+    monkeypatch.setattr(jit, "cached", lambda dispatcher: dispatcher)
+    # Recursion keeps it from being inlined.
+    kernel = jit.entry(lambda n: fibonacci(n))
+    assert kernel(10) == 55
+    definitions = re.findall(r"^define (\w+) .*fibonacci", kernel.inspect_llvm(kernel.signatures[0]), re.M)
+    assert definitions == ["internal"]
 
 
 def test_a_change_two_imports_away_is_noticed(installation):

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core import codegen, compiler
 
 from .cache import cached
 
@@ -18,6 +19,27 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _SealedLibrary(codegen.JITCodeLibrary):
+    """Machine code that calls only its own copies of the kernels inside it.
+
+    The linker would otherwise take whichever copy the process met first. Copies are optimised apart and so
+    round differently, and a run that compiles would not give the result of one that reads the cache.
+    """
+
+    def _optimize_final_module(self: Any) -> None:
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+
+
+class _SealingCompiler(compiler.Compiler):
+    def compile_extra(self: Any, func: Callable[..., Any]) -> Any:
+        self.state.library = _SealedLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
+
+
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel written as LLVM instructions. Its callers leave out the first argument, the typing context."""
     return numba.extending.intrinsic(typer)
@@ -25,7 +47,8 @@ def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 def entry(function: Function) -> Function:
     """A kernel that Python calls: it releases the GIL, and is cached on disk with all that it calls."""
-    return cast(Function, cached(numba.njit(nogil=True, **_OPTIONS)(function)))
+    compiled = numba.njit(nogil=True, pipeline_class=_SealingCompiler, **_OPTIONS)(function)
+    return cast(Function, cached(compiled))
 
 
 def inner(function: Function) -> Function:
