@@ -12,7 +12,7 @@
 #' @param prior_mass How strongly a cluster's frequencies of calls are drawn to the cohort's, in patients, for all
 #'   views or named by view. By default, learned.
 #' @param feature_weights `"redundancy"` to share one vote among features that repeat each other, `NULL` for
-#'   equal weights, or the name of a column of each view's `var`.
+#'   equal weights, or the name of a column of each view's `var`, with weights from 0 to 10.
 #' @param n_subtypes Cut the hierarchy at this number of subtypes.
 #' @param n_chains,n_sweeps The number of chains, and of sweeps in each, burn-in included.
 #' @param seed A whole number, which gives the result that `rng` gives in Python. Left out, it is drawn from

@@ -35,7 +35,7 @@ psdf(
 views or named by view. By default, learned.}
 
 \item{feature_weights}{\code{"redundancy"} to share one vote among features that repeat each other, \code{NULL} for
-equal weights, or the name of a column of each view's \code{var}.}
+equal weights, or the name of a column of each view's \code{var}, with weights from 0 to 10.}
 
 \item{n_subtypes}{Cut the hierarchy at this number of subtypes.}
 

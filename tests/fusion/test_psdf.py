@@ -221,3 +221,18 @@ def test_any_shape_gives_a_valid_fit_or_a_clear_error(
     assert mdata.obs["psdf"].notna().tolist() == has_data.tolist()
     assert mdata.obs.loc[has_data, "psdf_confidence"].between(0, 1).all()
     assert np.isfinite(mdata.uns["psdf"]["diagnostics"]["chain_agreement"])
+
+
+@pytest.mark.parametrize("wrong", [-0.1, 10.1, np.nan])
+def test_given_weights_are_used_within_their_range_and_refused_outside_it(wrong):
+    mdata = stx.datasets.simulate_fusion(n_patients=30, n_features=20)
+    stx.pp.discretize(mdata)
+    for view in mdata.mod.values():
+        view.var["given"] = np.linspace(0, 10, view.n_vars)
+    stx.tl.psdf(mdata, feature_weights="given", n_chains=2)
+    var = mdata.mod["cn"].var
+    np.testing.assert_allclose(var["psdf_weight"], var["given"], rtol=1e-6)
+
+    var.loc[var.index[3], "given"] = wrong
+    with pytest.raises(stx.InputError, match=f"from 0 to 10, unlike those of '{var.index[3]}'"):
+        stx.tl.psdf(mdata, feature_weights="given")
