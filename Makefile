@@ -39,6 +39,7 @@ lint: test-setup
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	PYTHONPATH=tests $(VENV)/bin/lint-imports --no-cache
 
 python-test: test-setup
 	$(VENV)/bin/pytest

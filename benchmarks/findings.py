@@ -26,7 +26,7 @@ from anndata import AnnData
 from mudata import MuData
 
 import stratomics as stx
-from stratomics._log import log
+from stratomics._base.log import log
 from stratomics.stats.beta_uniform import BetaUniform
 from stratomics.tl._gene_evidence import by_gene, evidence_of
 

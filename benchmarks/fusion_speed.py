@@ -25,10 +25,10 @@ from threadpoolctl import threadpool_limits
 import cohorts
 import peers
 import stratomics as stx
+from stratomics._models.psdf.fit import DEFAULT_SWEEPS
+from stratomics._models.psdf.inputs import gather
 from stratomics.kernels.fusion.layout import lay_out
 from stratomics.kernels.fusion.sampler import FusionSampler
-from stratomics.tl._psdf import DEFAULT_SWEEPS
-from stratomics.tl._psdf_inputs import gather
 
 N_CHAINS = 4
 STEPMIX_CLASSES = 10

@@ -14,7 +14,7 @@ from mudata import MuData
 from scipy.special import xlogy
 
 import stratomics as stx
-from stratomics.posterior.agreement import adjusted_rand
+from stratomics.stats.agreement import adjusted_rand
 
 PHENOTYPES = [f"phenotype_{number + 1}" for number in range(6)]
 COHORTS = [(300, 2, 2), (300, 3, 2), (600, 4, 3), (1000, 5, 4), (1000, 7, 3), (1000, 10, 4)]

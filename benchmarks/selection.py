@@ -12,7 +12,7 @@ from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
-from stratomics._views import features_in_use
+from stratomics._core.views import features_in_use
 
 WAYS = {
     "all genes": lambda mdata: None,

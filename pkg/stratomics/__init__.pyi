@@ -5,5 +5,5 @@ from . import pp as pp
 from . import r as r
 from . import report as report
 from . import tl as tl
-from ._errors import InputError as InputError
-from ._version import __version__ as __version__
+from ._base.errors import InputError as InputError
+from ._base.version import __version__ as __version__

@@ -18,7 +18,7 @@
 #' @export
 add_subtypes <- function(object, x, key = NULL) {
   key <- find_key(x, key)
-  columns <- intersect(paste0(key, c("", "_confidence", "_p_fused", "_fused", "_fine", "_broad")), names(x$obs))
+  columns <- unname(fit_columns(x, key))
   is_multiassay <- methods::is(object, "MultiAssayExperiment")
   ids <- if (is_multiassay) {
     rownames(SummarizedExperiment::colData(object))

@@ -36,9 +36,7 @@ read_cohort <- function(views, clinical, samples, patients_in, genes, build, gen
   arguments <- given()
   sources <- intersect(c("views", "clinical"), names(arguments))
   arguments[sources] <- lapply(arguments[sources], as_source)
-  cohort <- forward("io.read_cohort", arguments)
-  if (is_cohort(views)) attr(cohort, "latest") <- attr(views, "latest")
-  cohort
+  forward("io.read_cohort", arguments)
 }
 
 #' @rdname read_cohort

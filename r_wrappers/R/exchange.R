@@ -76,7 +76,7 @@ list_node <- function(x) {
   types <- attr(x, "python_types")
   list(
     kind = kind, names = text_list(names(x)), items = unname(lapply(unclass(x), to_node)),
-    paths = as.list(names(types)), types = as.list(unname(types))
+    paths = as.list(names(types)), types = as.list(unname(types)), latest = attr(x, "latest")
   )
 }
 
@@ -172,5 +172,5 @@ record_from <- function(node) {
   record <- list_from(node)
   patients <- if (node$kind == "cohort") row.names(record$obs)
   types <- stats::setNames(as.character(node$types), as.character(node$paths))
-  structure(record, python_types = types, patients = patients, class = record_classes[[node$kind]])
+  structure(record, python_types = types, patients = patients, latest = node[["latest"]], class = record_classes[[node$kind]])
 }

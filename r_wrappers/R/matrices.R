@@ -1,24 +1,14 @@
 # Copying a cohort's matrices costs more than most functions do, so they cross only when they are needed.
-# A function that is in neither list is sent them all.
+# Whatever reads a fit or a stored answer needs them, to tell whether that still holds.
 
-reads_no_matrix <- c(
-  "_r_exchange.draw", "report.summary",
-  paste0("tl.", c("associations", "diagnostics", "mutual_information", "similarity", "survival")),
-  paste0("pl.", c(
-    "enrichment", "features", "fusion", "levels", "model_comparison", "mutual_information", "network", "palette",
-    "similarity", "subgroups", "survival", "trace"
-  ))
-)
+reads_no_matrix <- c("_r_exchange.default_fit", "pl.palette", "tl.associations", "tl.survival")
 
-reads_only_layers <- c("pl.heatmap", "tl.psdf")
-
-# The cohort, less the matrices that none of these Python functions reads.
+# The cohort, without its matrices if none of these Python functions reads them.
 with_matrices_for <- function(x, functions) {
-  if (all(functions %in% c(reads_no_matrix, reads_only_layers))) {
-    unread <- c("X", if (all(functions %in% reads_no_matrix)) "layers")
+  if (all(functions %in% reads_no_matrix)) {
     x$views <- lapply(x$views, function(view) {
       check_view(view)
-      view[unread] <- NULL
+      view[c("X", "layers")] <- NULL
       view
     })
   }

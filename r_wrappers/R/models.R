@@ -155,7 +155,6 @@ add_comparison <- function(x, phenotypes, views, bands, max_features, models, ho
 predict.stratomics <- function(object, newdata, key, scale, ...) {
   arguments <- given()
   names(arguments)[names(arguments) == "object"] <- "x"
-  if (is.null(arguments[["key"]])) arguments$key <- latest_key(object)
   ask("tl.predict", with_new_patients(arguments))
 }
 

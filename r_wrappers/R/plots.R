@@ -32,10 +32,7 @@
 #' plot_similarity(fit, patients = "fused", file = tempfile(fileext = ".pdf"))
 #' @export
 plot.stratomics <- function(x, type = NULL, ...) {
-  if (is.null(type)) {
-    is_fusion <- finding(x, "model", find_key(x, list(...)[["key"]])) == "psdf"
-    type <- if (is_fusion) "heatmap" else "subgroups"
-  }
+  if (is.null(type)) type <- ask("_r_exchange.main_plot", list(x = x, key = find_key(x, list(...)[["key"]])))
   types <- sub("^plot_", "", grep("^plot_", names(counterparts()), value = TRUE))
   get(paste0("plot_", one_of(type, types, "type")))(x, ...)
 }

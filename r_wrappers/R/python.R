@@ -11,6 +11,8 @@ python_half <- function() {
   session$module
 }
 
+has_python <- function() !is.null(session$module) || stratomics_status()$ready
+
 refuse <- function(..., class = "stratomics_input_error", traceback = NULL) {
   stop(errorCondition(paste0(...), traceback = traceback, class = c(class, "stratomics_error")))
 }
@@ -25,7 +27,7 @@ given <- function() {
   complete(arguments, formal)
 }
 
-# What R decides for itself: the seed, which fit is meant, and the form of cohorts, labels and paths.
+# What R decides for itself: the seed, and the form of cohorts, labels and paths.
 complete <- function(arguments, formal) {
   seed <- arguments[["seed"]]
   arguments$seed <- NULL
@@ -34,9 +36,6 @@ complete <- function(arguments, formal) {
     seed <- sample.int(.Machine$integer.max, 1)
   }
   arguments$rng <- seed
-  for (name in intersect(c("key", "groupby"), formal)) {
-    if (is.null(arguments[[name]])) arguments[[name]] <- latest_key(arguments[["x"]])
-  }
   for (name in intersect(c("subtype", "groups", "reference"), names(arguments))) {
     if (is.numeric(arguments[[name]])) arguments[[name]] <- as.character(arguments[[name]])
   }
@@ -75,9 +74,7 @@ run_python <- function(steps, in_place = FALSE) {
     class <- if (isTRUE(reply$input)) "stratomics_input_error" else "stratomics_python_error"
     refuse(in_r_words(reply$error), class = class, traceback = reply$traceback)
   }
-  value <- from_node(reply$value)
-  if (length(reply$fitted)) attr(value, "latest") <- reply$fitted[[1]]
-  value
+  from_node(reply$value)
 }
 
 options_node <- function(arguments) {
@@ -97,21 +94,17 @@ relay <- function(text) {
 
 forward <- function(name, arguments) run_python(stats::setNames(list(arguments), name))
 
-# For a Python function that answers a question about the cohort x. With `prepare`, views without calls get
-# them first.
+# For a Python function that answers a question about the cohort x. With `prepare`, views get calls first if
+# theirs are missing or stale.
 ask <- function(name, arguments, prepare = FALSE, in_place = FALSE) {
   x <- as_cohort(arguments[["x"]])
   arguments$x <- NULL
   steps <- stats::setNames(list(arguments), name)
-  raw <- names(Filter(function(view) is.null(view$layers[["calls"]]), x$views))
-  if (!is.null(arguments[["views"]])) raw <- intersect(raw, arguments[["views"]])
-  if (prepare && length(raw)) steps <- c(list(pp.prepare = list(views = raw)), steps)
-  steps[[1]]$x <- with_matrices_for(x, c(names(steps), arguments[["plot"]]))
+  views <- if (is.null(arguments[["views"]])) names(x$views) else intersect(names(x$views), arguments[["views"]])
+  if (prepare && length(views)) steps <- c(list(pp.prepare = list(views = views)), steps)
+  steps[[1]]$x <- with_matrices_for(x, names(steps))
   value <- run_python(steps, in_place)
-  if (in_place) {
-    value$views <- Map(with_matrices_of, value$views, x$views)
-    if (is.null(attr(value, "latest"))) attr(value, "latest") <- attr(x, "latest")
-  }
+  if (in_place) value$views <- Map(with_matrices_of, value$views, x$views)
   value
 }
 

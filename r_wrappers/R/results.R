@@ -1,18 +1,24 @@
-# Nothing in this file needs Python, so a saved fit can be read where there is none.
+# A saved fit can be read where there is no Python.
 
-fit_keys <- function(x) names(Filter(function(entry) is.list(entry) && "model" %in% names(entry), x$uns))
-
-# After mixed_factor(psdf(x)), R users mean the fit that they have just made.
-latest_key <- function(x) {
-  if (is_cohort(x) && length(fit_keys(x)) > 1 && isTRUE(attr(x, "latest") %in% fit_keys(x))) attr(x, "latest")
+fit_keys <- function(x) {
+  names(Filter(function(entry) is.list(entry) && all(c("model", "format", "version", "params") %in% names(entry)), x$uns))
 }
 
+# Python picks the default fit, and leaves its answer on each cohort that it hands to R.
 find_key <- function(x, key) {
   if (!is_cohort(x) || !length(fit_keys(x))) refuse("x holds no fit; run a model such as psdf() first.")
   check_patients(x)
   keys <- fit_keys(x)
-  if (is.null(key)) key <- c(latest_key(x), if (length(keys) == 1) keys, intersect("psdf", keys))[1]
-  one_of(key, keys, "key")
+  if (is.null(key)) key <- if (length(keys) == 1) keys else intersect(attr(x, "latest"), keys)
+  one_of(if (length(key)) key else ask("_r_exchange.default_fit", list(x = x)), keys, "key")
+}
+
+# The columns of obs that a fit wrote, named by their fields. Format 1 does not list them.
+fit_columns <- function(x, key) {
+  fields <- x$uns[[key]][["fields"]]
+  if (is.null(fields)) fields <- c("subtype", "confidence", "p_fused", "fused", "fine", "broad")
+  columns <- stats::setNames(ifelse(fields == "subtype", key, paste(key, fields, sep = "_")), fields)
+  columns[columns %in% names(x$obs)]
 }
 
 one_of <- function(value, options, name) {
@@ -25,7 +31,8 @@ one_of <- function(value, options, name) {
 #' What a fit holds
 #'
 #' Every vector, matrix and table here has the cohort's patients in one order, so they can be passed together
-#' to `limma::lmFit()` or `survival::survdiff()`. None of these functions needs Python.
+#' to `limma::lmFit()` or `survival::survdiff()`. None of these functions needs Python; where there is one,
+#' `finding()` refuses an analysis whose patients or data have changed since.
 #'
 #' @param x A fit; for `as.matrix()`, `as.data.frame()`, `feature_table()` and `finding()`, any cohort.
 #' @param level Another level of the hierarchy of [psdf()]: a number of subtypes from `subtype_levels()`, or
@@ -59,12 +66,11 @@ subtypes <- function(x, level = NULL, key = NULL) {
   key <- find_key(x, key)
   labels <- x$obs[[key]]
   if (!is.null(level)) {
-    named <- c("fine", "fused", "broad")
-    others <- stats::setNames(as.list(x$obs)[paste(key, named, sep = "_")], named)
+    others <- Filter(is.factor, lapply(fit_columns(x, key)[-1], function(column) x$obs[[column]]))
     numbers <- x$obsm[[paste0(key, "_levels")]]
     cuts <- stats::setNames(nm = row.names(x$uns[[key]]$levels))
     cuts <- Map(function(cut, at) factor(numbers[, at], seq_len(as.integer(cut))), cuts, seq_along(cuts))
-    levels <- c(cuts, Filter(Negate(is.null), others))
+    levels <- c(cuts, others)
     labels <- levels[[one_of(level, names(levels), "level")]]
   }
   stats::setNames(labels, row.names(x$obs))
@@ -78,7 +84,11 @@ subtype_levels <- function(x, key = NULL) finding(x, "levels", key)
 #' @export
 finding <- function(x, name, key = NULL) {
   if (!is_cohort(x) || !isTRUE(key %in% names(x$uns))) key <- find_key(x, key)
-  x$uns[[key]][[one_of(name, names(x$uns[[key]]), "name")]]
+  name <- one_of(name, names(x$uns[[key]]), "name")
+  if (name %in% names(x$uns[[key]][["based_on"]]) && has_python()) {
+    ask("_r_exchange.check_answer", list(x = x, key = key, name = name))
+  }
+  x$uns[[key]][[name]]
 }
 
 #' @rdname subtypes

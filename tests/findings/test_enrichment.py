@@ -5,7 +5,7 @@ import pytest
 
 import stratomics as stx
 from real_r import run_r
-from stratomics._errors import InputError
+from stratomics._base.errors import InputError
 
 
 def span(start, stop):

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import stratomics as stx
 from real_r import run_r
-from stratomics._errors import InputError
+from stratomics._base.errors import InputError
 from stratomics.stats.moderated import two_sided_log_p
 
 R_LIMMA = """

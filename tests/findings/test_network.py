@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import stratomics as stx
-from stratomics._errors import InputError
+from stratomics._base.errors import InputError
 from stratomics.stats import beta_uniform
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import stratomics as stx
 from real_r import run_r
-from stratomics._errors import InputError
+from stratomics._base.errors import InputError
 from stratomics.stats import cox, logrank
 
 R_SURVIVAL = """

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
-from stratomics import _memory
-from stratomics.tl import _psdf, _psdf_results
+from stratomics._base import memory
+from stratomics._models.psdf import results
+from stratomics.tl import _psdf
 
 SMALL = {"n_patients": 60, "n_features": 120}
 QUICK = {"n_chains": 4, "n_sweeps": 30}
@@ -65,7 +66,7 @@ def test_similarities_are_shares_of_the_draws(fitted):
 
 def test_a_large_cohort_gets_the_same_subtypes_without_a_square_matrix(fitted, monkeypatch):
     whole = fitted("paper", sizes=SMALL, **QUICK)
-    monkeypatch.setattr(_psdf_results, "MAX_STORED_SIMILARITY", 50)
+    monkeypatch.setattr(results, "MAX_STORED_SIMILARITY", 50)
     large = fitted("paper", sizes=SMALL, **QUICK)
     assert "psdf_similarity" not in {*large.obsp, *large["cn"].obsp}
     pd.testing.assert_frame_equal(results(large), results(whole))
@@ -189,7 +190,7 @@ def test_unfit_cohorts_are_refused_with_the_cause(monkeypatch):
     with pytest.raises(stx.InputError, match="at most 16 views"):
         stx.tl.psdf(cohort(n_views=17))
     mdata = cohort()
-    monkeypatch.setattr(_memory, "available_memory", lambda: 1000)
+    monkeypatch.setattr(memory, "available_memory", lambda: 1000)
     with pytest.raises(stx.InputError, match=r"needs about .* GB"):
         stx.tl.psdf(mdata)
 

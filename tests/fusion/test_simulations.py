@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
-from stratomics.posterior import fusion
+from stratomics._models.psdf import fusion
 
 pytestmark = pytest.mark.slow
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from stratomics.posterior.agreement import adjusted_rand, number_by_size
-from stratomics.posterior.geometry import kmeans, leading_eigenvectors
-from stratomics.posterior.redundancy import allowance, redundancy_weights
-from stratomics.posterior.similarity import similarity_factor, similarity_matrix
+from stratomics._models.psdf.geometry import kmeans, leading_eigenvectors
+from stratomics._models.psdf.redundancy import allowance, redundancy_weights
+from stratomics._models.psdf.similarity import similarity_factor, similarity_matrix
+from stratomics.stats.agreement import adjusted_rand, number_by_size
 
 labellings = st.integers(1, 30).flatmap(
     lambda n: st.tuples(*[st.lists(st.integers(0, 4), min_size=n, max_size=n).map(np.array)] * 2)

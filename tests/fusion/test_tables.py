@@ -7,13 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stratomics.kernels.fusion.clusters import recount
-from stratomics.kernels.fusion.layout import (
-    MAX_EXPONENT,
-    ViewCalls,
-    lay_out,
-    level_counts,
-    level_frequencies,
-)
+from stratomics.kernels.fusion.layout import MAX_EXPONENT, ViewCalls, lay_out, level_counts, level_frequencies
 from stratomics.kernels.fusion.predictive import score_one
 from stratomics.kernels.fusion.sampler import FusionSampler
 from stratomics.kernels.fusion.tables import fill_rows, move_patient, reset_tables

@@ -8,7 +8,7 @@ import pytest
 from anndata import AnnData
 
 import stratomics as stx
-from stratomics.io._container import separate_views
+from stratomics._core.container import separate_views
 
 mpl.use("agg")
 

@@ -10,7 +10,7 @@ import pytest
 from matplotlib import pyplot
 
 import stratomics as stx
-from stratomics.posterior.alignment import agreement_of_halves, align, permuted
+from stratomics._models.mixed.alignment import agreement_of_halves, align, permuted
 
 MODELS = ["mixed_factor", "product_multinomial", "simplex_factor"]
 

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import stratomics as stx
-from stratomics import _memory
+from stratomics._base import memory
 from stratomics.chains import Runner
 
 QUICK = {"phenotypes": ["x", "y"], "n_chains": 2, "n_sweeps": 8}
@@ -101,13 +101,13 @@ def test_any_cohort_gives_nested_labels_or_a_clear_error(cohort, values, size):
 def test_work_that_cannot_fit_is_refused_before_any_chain(
     fitted, phenotypes, monkeypatch, tool, options, room, what
 ):
-    monkeypatch.setattr(_memory, "available_memory", lambda: room)
+    monkeypatch.setattr(memory, "available_memory", lambda: room)
     monkeypatch.setattr(Runner, "run", lambda *_: pytest.fail("A chain was started."))
     with pytest.raises(stx.InputError, match=rf"{what} needs about [\d,.]+ \wB of memory"):
         getattr(stx.tl, tool)(fitted, phenotypes=phenotypes, **options)
 
 
 def test_mutual_information_that_cannot_fit_is_refused(fitted, monkeypatch):
-    monkeypatch.setattr(_memory, "available_memory", lambda: 10**4)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**4)
     with pytest.raises(stx.InputError, match="This mutual information needs about"):
         stx.tl.mutual_information(fitted)

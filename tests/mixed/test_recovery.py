@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import stratomics as stx
-from stratomics.posterior.agreement import adjusted_rand
+from stratomics.stats.agreement import adjusted_rand
 
 
 def ari(first, second):

@@ -13,11 +13,11 @@ from matplotlib.text import Text
 
 import stratomics as stx
 from stratomics import pl
-from stratomics.pl._axes import plain
 from stratomics.pl._enrichment import _wrapped
 from stratomics.pl._graph import _separated, _stress_layout
 from stratomics.pl._palette import HIGH, LOW, MISSING, NEUTRAL, group_colors
 from stratomics.pl._patients import thin
+from stratomics.pl.axes import plain
 
 NAMES = [
     "heatmap",

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import stratomics as stx
 from stratomics import InputError
-from stratomics.pp._kinds import KINDS
+from stratomics._core.kinds import KINDS
 
 N_GENES = 200
 

@@ -10,9 +10,9 @@ from scipy import sparse, stats
 
 import stratomics as stx
 from stratomics import InputError
-from stratomics._views import coded_view
-from stratomics.pp import _blocks
-from stratomics.pp._values import rank_normal, ranks
+from stratomics._core import blocks
+from stratomics._core.views import coded_view
+from stratomics.pp.values import rank_normal, ranks
 
 NAN = np.nan
 QUANTILES = (0.2, 0.8)
@@ -179,7 +179,7 @@ def test_storage_and_block_size_change_nothing(cohort, rng, tmp_path, monkeypatc
     if backed:
         view.write_h5ad(tmp_path / "view.h5ad")
         view = anndata.read_h5ad(tmp_path / "view.h5ad", backed="r")
-    monkeypatch.setattr(_blocks, "CELLS_PER_BLOCK", 1000)
+    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 1000)
     mdata = cohort(rna=view)
     stx.pp.prepare(mdata, kinds=kind, max_features=20)
     assert_array_equal(mdata["rna"].layers["calls"], expected["rna"].layers["calls"])

@@ -8,14 +8,14 @@ import pytest
 from scipy import sparse
 
 import stratomics as stx
-from stratomics.pp import _blocks
+from stratomics._core import blocks
 
 
 @pytest.mark.parametrize("backed", [None, "r"])
 def test_reading_and_preparing_sparse_counts_takes_little_more_than_their_calls(
     tmp_path, monkeypatch, backed
 ):
-    monkeypatch.setattr(_blocks, "CELLS_PER_BLOCK", 50_000)
+    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 50_000)
     rng = np.random.default_rng(0)
     counts = sparse.csr_matrix(
         rng.integers(1, 999, (800, 5000)) * (rng.random((800, 5000)) < 0.07), dtype=float

@@ -6,7 +6,7 @@ from scipy import stats
 
 import stratomics as stx
 from stratomics import InputError
-from stratomics.pp._relearn import relearn
+from stratomics.pp.relearn import relearn
 
 
 def selected(view):

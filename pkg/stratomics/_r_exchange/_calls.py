@@ -15,9 +15,11 @@ from mudata import MuData
 
 import stratomics
 
-from .. import _store, io
-from .._errors import InputError
-from .._log import log
+from .. import io
+from .._base.errors import InputError
+from .._base.log import log
+from .._core import answers, store
+from .._models.registry import fitted
 from ..chains import show_progress
 from ._from_r import from_r
 from ._to_r import Node, to_r
@@ -96,10 +98,8 @@ def call(
             subject = [options[0].pop("x")] if "x" in options[0] else []
             with _matrices_dropped(subject[0]) if in_place else nullcontext():
                 for name, given in zip(steps, options, strict=True):
-                    fits = _fits(subject)
                     answer = _call(_function(name), subject, given)
             reply["value"] = to_r(subject[0] if in_place else answer)
-            reply["fitted"] = [key for key, fit in _fits(subject).items() if fit is not fits.get(key)]
     except KeyboardInterrupt:
         reply["interrupted"] = True
     except (InputError, OSError) as error:
@@ -117,11 +117,6 @@ def _call(function: Callable[..., Any], subject: list[Any], given: dict[str, Any
     return function(*subject, **given)
 
 
-def _fits(subject: list[Any]) -> dict[str, Any]:
-    cohorts = [item for item in subject if isinstance(item, MuData)]
-    return {key: mdata.uns[key] for mdata in cohorts for key in _store.fit_keys(mdata)}
-
-
 def public_functions() -> list[str]:
     """The functions that the R package must wrap."""
     names = [f"{module}.{name}" for module in _MODULES for name in getattr(stratomics, module).__all__]
@@ -136,6 +131,19 @@ def signature(name: str) -> dict[str, Any]:
     return dict(zip(names, defaults, strict=True))
 
 
+def default_fit(mdata: MuData) -> str:
+    return store.find_key(mdata, None)
+
+
+def main_plot(mdata: MuData, key: str | None = None) -> str:
+    return fitted(mdata, key).model.main_plot
+
+
+def check_answer(mdata: MuData, key: str, name: str) -> None:
+    """Refuse a stored answer that no longer holds."""
+    answers.kept(mdata, key, name)
+
+
 def unchanged(value: Any) -> Any:
     """What R sent, to time and test the crossing."""
     return value
@@ -143,7 +151,7 @@ def unchanged(value: Any) -> Any:
 
 def read(path: str) -> MuData:
     """A cohort as its file holds it, where `io.read_cohort` might match its patients anew."""
-    from ..io._sources import load
+    from ..io.sources import load
 
     cohort = load(path, "path")
     if not isinstance(cohort, MuData):
@@ -153,7 +161,7 @@ def read(path: str) -> MuData:
 
 def subset(mdata: MuData, patients: str | list[str]) -> MuData:
     """The named patients of a cohort that holds no fit."""
-    if _store.fit_keys(mdata):
+    if store.fit_keys(mdata):
         raise InputError("A fit describes all of its patients; take the subset before fitting.")
     ids = [patients] if isinstance(patients, str) else patients
     views = {name: view[view.obs_names.isin(ids)].copy() for name, view in mdata.mod.items()}
@@ -165,7 +173,7 @@ def draw(mdata: MuData, plot: str, path: str, pixels: list[int] | None = None, *
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    from ..pl._axes import FreeAxes
+    from ..pl.axes import FreeAxes
 
     figure = Figure()
     formats = FigureCanvasAgg(figure).get_supported_filetypes()

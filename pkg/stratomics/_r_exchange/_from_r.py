@@ -9,8 +9,9 @@ from mudata import MuData
 from scipy import sparse
 
 from .. import r
-from .._errors import InputError
-from ..io._container import in_order_of
+from .._base.errors import InputError
+from .._core import format1
+from .._core.container import in_order_of
 from ._objects import SentObject
 from ._to_r import MAPPINGS, NA_INTEGER, Node, Types
 
@@ -39,7 +40,7 @@ def from_r(node: Node, path: str = "", types: Types | None = None) -> Any:
             return _list(node, path, types)
     fields = _list(node, "", dict(zip(node["paths"], node["types"], strict=True)))
     try:
-        return _view(fields) if node["kind"] == "view" else _cohort(fields)
+        return _view(fields) if node["kind"] == "view" else _cohort(fields, node.get("latest"))
     except (ValueError, KeyError) as error:
         raise InputError(f"The parts of this {node['kind']} no longer fit together: {error}") from error
 
@@ -168,7 +169,7 @@ def _view(fields: dict[str, Any]) -> AnnData:
     return view
 
 
-def _cohort(fields: dict[str, Any]) -> MuData:
+def _cohort(fields: dict[str, Any], latest: str | None) -> MuData:
     views, obs = fields["views"], fields["obs"]
     if set(obs.index) != set().union(*(view.obs_names for view in views.values())):
         raise ValueError("obs must list the patients of the views; use subset() to drop some.")
@@ -177,4 +178,6 @@ def _cohort(fields: dict[str, Any]) -> MuData:
         mdata.var = fields["var"]
     for name in (*MAPPINGS, "uns"):
         getattr(mdata, name).update(fields.get(name) or {})
+    if latest is not None:
+        format1.note_latest(mdata, latest)
     return mdata

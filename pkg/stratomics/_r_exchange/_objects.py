@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..r._node import VECTORS, Node
+from ..r.node import VECTORS, Node
 
 
 class SentObject(Node):

@@ -1,6 +1,7 @@
 """Python values as the nodes from which R builds plain objects."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -11,7 +12,8 @@ from anndata import AnnData
 from mudata import MuData
 from scipy import sparse
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._core.store import find_key
 
 Node = dict[str, Any]
 Types = dict[str, str]
@@ -168,4 +170,8 @@ def _cohort(mdata: MuData) -> Node:
         fields[name] = {key: value for key, value in getattr(mdata, name).items() if key not in mdata.mod}
     if len(mdata.var.columns):
         fields["var"] = mdata.var
-    return _record("cohort", fields)
+    node = _record("cohort", fields)
+    # R keeps the answer, so that it can read a saved fit where there is no Python.
+    with suppress(InputError):
+        node["latest"] = find_key(mdata, None)
+    return node

@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import io
-from .._errors import InputError
-from .._log import log
-from .._version import __version__
+from .._base.errors import InputError
+from .._base.log import log
+from .._base.paths import replacing
+from .._base.version import __version__
 from ._chain import Chain
 from ._fingerprint import fingerprint
 from ._position import Position
@@ -60,7 +60,7 @@ class Checkpoint:
         manifest = self.folder / _MANIFEST
         try:
             if not manifest.exists():
-                with io.replacing(manifest) as draft:
+                with replacing(manifest) as draft:
                     draft.write_text(json.dumps(identity, indent=2))
             stored = dict(json.loads(manifest.read_text()))
         except InputError:
@@ -110,7 +110,7 @@ class Checkpoint:
         arrays: dict[str, Any] = {_STATE + name: values for name, values in position.state.items()}
         arrays["position"] = json.dumps([int(position.sweep), bits.seed_seq.n_children_spawned, bits.state])
         try:
-            with io.replacing(self._path(data_print, chain, finished=position.finished)) as draft:
+            with replacing(self._path(data_print, chain, finished=position.finished)) as draft:
                 np.savez(draft, **arrays)
             if position.finished:
                 self._path(data_print, chain, finished=False).unlink(missing_ok=True)

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
-from .._errors import InputError
-from .._log import log
-from .._version import __version__
+from .._base.errors import InputError
+from .._base.log import log
+from .._base.version import __version__
 from ._batch import Batch
 from ._position import Position, proceed
 

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from .. import _checks
+from .._base import checks
 
 # Schedulers that do not confine a job to its cores still say how many it was given.
 _GRANTS = (
@@ -27,4 +27,4 @@ def granted_cores() -> int:
 
 def thread_count(n_jobs: Any) -> int:
     """A user's `n_jobs`. None, or -1 as in scikit-learn, is all the granted cores."""
-    return granted_cores() if n_jobs is None or n_jobs == -1 else _checks.count("n_jobs", n_jobs)
+    return granted_cores() if n_jobs is None or n_jobs == -1 else checks.count("n_jobs", n_jobs)

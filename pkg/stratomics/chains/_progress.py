@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any
 
-from .._log import log
+from .._base.log import log
 
 BAR_AFTER = 0.5
 FIRST_LINE_AFTER = 60.0

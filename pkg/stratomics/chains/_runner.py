@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._log import log
+from .._base.log import log
 from ._batch import Batch
 from ._chain import Chain, State
 from ._checkpoint import Checkpoint

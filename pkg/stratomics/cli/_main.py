@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from .._errors import InputError
-from .._log import log
+from .._base.errors import InputError
+from .._base.log import log
 from . import _predict, _run
 from ._arguments import parse
 from ._messages import explain

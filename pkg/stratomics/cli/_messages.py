@@ -2,7 +2,7 @@
 
 import re
 
-from .._errors import InputError
+from .._base.errors import InputError
 
 # The library's messages name Python's arguments; here the user types options.
 _OPTIONS = {

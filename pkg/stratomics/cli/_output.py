@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .._errors import InputError
-from .._log import log
+from .._base.errors import InputError
+from .._base.log import log
 
 _DRAFTS = ".stratomics-partial-"
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from .._models.registry import fitted
 from ._inputs import input_paths
 from ._output import results_in
 
@@ -21,8 +22,9 @@ def run(arguments: Namespace) -> list[str]:
         _steps.prepare(cohort, arguments)
         key = _steps.fit(cohort, arguments)
         summary = _steps.analyse(cohort, key, arguments, resources, drafts / REPORT)
+        fit = fitted(cohort, key)
         io.write(cohort, drafts / RESULT)
-        io.write_table(_tables.subtype_table(cohort, key), drafts / SUBTYPES)
-        io.write_table(_tables.feature_table(cohort, key), drafts / FEATURES, index=False)
+        io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
+        io.write_table(_tables.rounded(fit.model.feature_table(fit)), drafts / FEATURES, index=False)
         ending = f"Report: {out / REPORT}" if (drafts / REPORT).exists() else "No report could be written."
     return [*summary, f"Wrote {SUBTYPES}, {FEATURES} and {RESULT} to {out}", ending]

@@ -8,12 +8,15 @@ from typing import Any
 
 from mudata import MuData
 
-from .. import _checks, io, pp, report, tl
-from .._errors import InputError
-from .._log import log
-from .._views import view_names
-from ..pp._prepare import DEFAULT_MAX_FEATURES
-from ._arguments import MODELS
+from .. import io, pp, report, tl
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import log
+from .._core.store import find_key
+from .._core.views import view_names
+from .._models.registry import model_named
+from ..pp.preparing import DEFAULT_MAX_FEATURES
+from ._arguments import parameters_of
 from ._inputs import read_patients
 from ._messages import explain
 
@@ -39,9 +42,9 @@ def read_resources(cohort: MuData, arguments: Namespace) -> dict[str, Any]:
         if not columns:
             raise InputError("Survival needs clinical data; give them with --clinical.")
         for option in ("time", "event"):
-            _checks.choice(f"--{option}", options[option], columns)
+            checks.choice(f"--{option}", options[option], columns)
         if arguments.covariates:
-            _checks.choices("--covariates", arguments.covariates, columns)
+            checks.choices("--covariates", arguments.covariates, columns)
         io.parse_survival(cohort.obs, **options)
     resources: dict[str, Any] = {}
     if arguments.network:
@@ -83,12 +86,12 @@ def prepare(cohort: MuData, arguments: Namespace) -> None:
 
 def fit(cohort: MuData, arguments: Namespace) -> str:
     """Fit the model, and return the key under which it is stored."""
-    key: str = arguments.model.replace("-", "_")
+    model = model_named(arguments.model.replace("-", "_"))
     given = {
         "views": arguments.views,
         "phenotypes": arguments.phenotypes,
         "bands": arguments.bands,
-        MODELS[arguments.model]: arguments.n_subtypes,
+        model.size_argument: arguments.n_subtypes,
         "n_topics": arguments.n_topics,
         "fusion_prior": arguments.fusion_prior,
         "n_chains": arguments.chains,
@@ -99,13 +102,11 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
         "checkpoint": arguments.checkpoint,
     }
     options = {name: value for name, value in given.items() if value is not None}
-    if key not in {"psdf", "two_stage"} and (arguments.select or arguments.max_features):
+    if "max_features" in parameters_of(model.name) and (arguments.select or arguments.max_features):
         # These models would otherwise thin the user's choice again, to their own smaller default.
         options["max_features"] = None
-    getattr(tl, key)(cohort, **options)
-    # The cohort may hold earlier fits too; ``stratomics predict`` means this one.
-    cohort.uns["last_run"] = key
-    return key
+    getattr(tl, model.function)(cohort, **options)
+    return find_key(cohort, None)
 
 
 def analyse(

@@ -8,9 +8,9 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._store import as_labels
-from ..io._container import make_cohort
+from .._base import checks
+from .._core.container import make_cohort
+from .._core.store import as_labels
 
 _VIEWS = ("cn", "expression")
 _NOISE = np.array([0.1, 0.8, 0.1])
@@ -42,7 +42,7 @@ def simulate_fusion(
     n_patients: int | None = None,
     n_features: int | None = None,
     n_views: int = 2,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
 ) -> MuData:
     """Simulate calls (-1, 0, 1) in several views. Run `pp.discretize` before fitting.
 
@@ -76,12 +76,12 @@ def simulate_fusion(
     >>> simulate_fusion("paper").shape
     (156, 800)
     """
-    defaults = _SCENARIOS[_checks.choice("scenario", scenario, _SCENARIOS)]
-    n_views = _checks.count("n_views", n_views, high=32)
-    n = _checks.count("n_patients", defaults.n_patients if n_patients is None else n_patients, high=10**6)
+    defaults = _SCENARIOS[checks.choice("scenario", scenario, _SCENARIOS)]
+    n_views = checks.count("n_views", n_views, high=32)
+    n = checks.count("n_patients", defaults.n_patients if n_patients is None else n_patients, high=10**6)
     width = defaults.n_features if n_features is None else n_features
-    width = _checks.count("n_features", width, high=_MAX_CELLS // (n * n_views))
-    generator = np.random.default_rng(_checks.seed(rng))
+    width = checks.count("n_features", width, high=_MAX_CELLS // (n * n_views))
+    generator = np.random.default_rng(checks.seed(rng))
 
     clusters, shared = _draw_clusters(scenario, n, n_views, generator)
     patients = pd.Index([f"P{number:0{len(str(n))}}" for number in range(1, n + 1)])

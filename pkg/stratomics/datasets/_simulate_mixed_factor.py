@@ -5,8 +5,9 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks, io
-from .._errors import InputError
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
 
 _LEVELS = np.array([-1, 0, 1], dtype=np.float32)
 _MAX_VALUES = 10**9
@@ -20,7 +21,7 @@ def simulate_mixed_factor(
     n_phenotypes: int = 6,
     n_features: int = 100,
     missing: float = 0.05,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
 ) -> MuData:
     """A cohort drawn from the mixed factor model, with the truth beside it.
 
@@ -48,14 +49,14 @@ def simulate_mixed_factor(
     InputError
         If an argument is out of range.
     """
-    n_patients, n_features = _checks.count("n_patients", n_patients), _checks.count("n_features", n_features)
-    n_subgroups = _checks.count("n_subgroups", n_subgroups, high=256)
-    n_topics = _checks.count("n_topics", n_topics, high=256)
-    n_phenotypes = _checks.count("n_phenotypes", n_phenotypes, high=1000)
-    missing = _checks.number("missing", missing, high=1)
+    n_patients, n_features = checks.count("n_patients", n_patients), checks.count("n_features", n_features)
+    n_subgroups = checks.count("n_subgroups", n_subgroups, high=256)
+    n_topics = checks.count("n_topics", n_topics, high=256)
+    n_phenotypes = checks.count("n_phenotypes", n_phenotypes, high=1000)
+    missing = checks.number("missing", missing, high=1)
     if max(n_patients, n_subgroups) * (n_features + n_phenotypes) > _MAX_VALUES:
         raise InputError(f"A simulated cohort may have at most {_MAX_VALUES:,} values.")
-    generator = np.random.default_rng(_checks.seed(rng))
+    generator = np.random.default_rng(checks.seed(rng))
 
     weights = generator.dirichlet(np.full(n_subgroups, 10))
     subgroups = generator.choice(n_subgroups, n_patients, p=weights)

@@ -16,18 +16,19 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .._errors import InputError
-from .._log import examples
-from ._clinical import ClinicalTable, open_clinical
+from .._base.errors import InputError
+from .._base.log import examples
+from .._base.paths import FilePath, as_path
 from ._cohort import assemble
-from ._features import take_rows, view_of_grid
-from ._files import FilePath, as_path, open_file, reading, sort_of, wrong_sort
-from ._genome import build_name
-from ._maf import maf_view, mask_off_panel
-from ._matching import Account, check_repeats
-from ._seg import seg_view
-from ._sources import Settings, grid_of
-from ._tables import FileTable
+from ._formats.clinical import ClinicalTable, open_clinical
+from ._formats.maf import maf_view, mask_off_panel
+from ._formats.seg import seg_view
+from ._parsing.features import take_rows, view_of_grid
+from ._parsing.files import open_file, reading, sort_of, wrong_sort
+from ._parsing.genome import build_name
+from ._parsing.tables import FileTable
+from ._patients.matching import Account, check_repeats
+from .sources import Settings, grid_of
 
 Meta = dict[str, str]
 

@@ -10,22 +10,23 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples
-from .._store import fit_keys
-from ._cells import id_text
-from ._clinical import ClinicalTable, open_clinical
-from ._copy import copied_if
-from ._features import are_logged_counts, view_of_grid
-from ._files import FilePath, as_path, sort_of
-from ._genome import read_genes
-from ._ids import Sample, SampleMap
-from ._matching import Account, add_clinical, match
-from ._matrix import Grid
-from ._orientation import orient, patient_keys
-from ._sources import AXES, Settings, load, open_view
-from ._tables import Table, open_table
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples
+from .._base.paths import FilePath, as_path
+from .._core.cells import id_text
+from .._core.copying import copied_if
+from .._core.store import fit_keys
+from ._formats.clinical import ClinicalTable, open_clinical
+from ._parsing.features import are_logged_counts, view_of_grid
+from ._parsing.files import sort_of
+from ._parsing.genome import read_genes
+from ._parsing.matrix import Grid
+from ._parsing.orientation import orient, patient_keys
+from ._parsing.tables import Table, open_table
+from ._patients.ids import Sample, SampleMap
+from ._patients.matching import Account, add_clinical, match
+from .sources import AXES, Settings, load, open_view
 
 Source: TypeAlias = FilePath | pd.DataFrame | AnnData
 
@@ -69,7 +70,7 @@ def _stated_rows(patients_in: Any, names: list[str]) -> dict[str, bool]:
         return {}
     stated = patients_in if isinstance(patients_in, Mapping) else dict.fromkeys(names, patients_in)
     return {
-        _checks.choice("A view in patients_in", name, names): _checks.choice("patients_in", axis, AXES)
+        checks.choice("A view in patients_in", name, names): checks.choice("patients_in", axis, AXES)
         == "rows"
         for name, axis in stated.items()
     }

@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from pandas.api import types
 
-from .._errors import InputError
-from .._log import examples
+from .._base.errors import InputError
+from .._base.log import examples
 
 # HDF5 reads "/" as a path, and anndata keeps "_index" for itself.
 _SLASH = "%2F"

@@ -1,61 +1,19 @@
-"""Write results so that a failure never damages the file that was there."""
+"""Write cohorts and tables."""
 
-import os
 import re
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import mudata
 import pandas as pd
 from mudata import MuData
 
-from .._errors import InputError
-from ._container import rebuilt, separate_views
-from ._files import FilePath, as_path, first_line
+from .._base.errors import InputError
+from .._base.paths import FilePath, first_line, replacing
+from .._core.container import rebuilt, separate_views
 from ._shielded import shielded
 from ._storable import storable, storable_key, storable_view
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
-
-
-@contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Give a temporary path beside `path`, which takes its place once the block has succeeded.
-
-    Parameters
-    ----------
-    path
-        The file to make or replace. Missing folders are made. A replaced file keeps its permissions.
-
-    Raises
-    ------
-    InputError
-        If the file cannot be written, as on a full disk.
-    """
-    target = as_path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial.{target.name[-100:]}")
-    try:
-        if target.exists() and not target.is_file():
-            raise InputError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        if target.exists():
-            # Before any data go in, so that a private file is never readable through its draft.
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else first_line(error)
-        raise InputError(f"Cannot write {path}: {cause}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def write(mdata: MuData, path: FilePath) -> None:

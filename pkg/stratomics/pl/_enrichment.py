@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from mudata import MuData
 
-from .. import _checks
-from .._store import kept
-from ._axes import axes, notice, plain, side_colorbar, side_legend, styled
+from .._base import checks
+from .._core.answers import kept
 from ._graph import chosen_group, draw_graph, node_pairs
 from ._palette import INK, SEQUENTIAL, grouping
+from .axes import axes, notice, plain, side_colorbar, side_legend, styled
 
 _LARGEST_RADIUS = 0.12
 
@@ -55,7 +55,7 @@ def enrichment(
     """
     groupby, labels = grouping(mdata, groupby)
     answer = kept(mdata, groupby, "enrichment")
-    max_sets = _checks.count("max_sets", max_sets, high=100)
+    max_sets = checks.count("max_sets", max_sets, high=100)
     table = answer["table"]
     mapped = table[table["in_map"].to_numpy(bool)]
     groups = list(dict.fromkeys([*labels.categories, *table["group"].unique()]))

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from ._axes import SMALL, axes, inches, plain, side_legend, stack, styled
+from .._base import checks
+from .._base.errors import InputError
 from ._heatmap import ranked_features
 from ._palette import MISSING, MUTED, SEQUENTIAL, subtypes
 from ._patients import numbers
+from .axes import SMALL, axes, inches, plain, side_legend, stack, styled
 
 _STATISTICS = {"log_bayes_factor": "log Bayes factor", "p_selected": "P(selected)"}
 _PANEL, _GAP = 1.3, 0.75
@@ -62,11 +62,11 @@ def features(
         If there is no fit that selects features.
     """
     key, _ = subtypes(mdata, key)
-    _checks.choice("statistic", statistic, _STATISTICS)
+    checks.choice("statistic", statistic, _STATISTICS)
     scored = [name for name, view in mdata.mod.items() if len(ranked_features(view, key))]
     if not scored:
         raise InputError(f"The fit {key!r} selects no features; tl.psdf does.")
-    names = scored if views is None else _checks.choices("views", views, scored)
+    names = scored if views is None else checks.choices("views", views, scored)
     tables = [_scores(mdata.mod[name], key, statistic) for name in names]
     in_bases = [table for table in tables if _is_placed(table) and table["in_bases"].all()]
 

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from mudata import MuData
 
-from ._axes import axes, side_legend, styled, swatches
-from ._numbers import FUSED_ABOVE
+from .._core.numbers import FUSED_ABOVE
 from ._palette import INK, group_colors, subtypes
 from ._patients import by_subtype, fusion_probabilities, patients_text, runs, thin
+from .axes import axes, side_legend, styled, swatches
 
 
 @styled

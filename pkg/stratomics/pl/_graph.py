@@ -11,9 +11,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from threadpoolctl import threadpool_limits
 
-from .. import _checks
-from ._axes import axes
+from .._base import checks
 from ._palette import INK
+from .axes import axes
 
 LABEL = 7
 _LINE_HEIGHT = 1.25 * LABEL / 72
@@ -27,7 +27,7 @@ def chosen_group(subtype: str | int | None, groups: Sequence[object], filled: Se
     if subtype is None:
         return str([*filled, *groups, ""][0])
     name = f"{float(subtype):g}" if isinstance(subtype, Real) else subtype
-    return _checks.choice("subtype", name, [str(group) for group in groups])
+    return checks.choice("subtype", name, [str(group) for group in groups])
 
 
 def node_pairs(nodes: pd.Series, edges: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._store import fit_of
-from .._views import cohort_rows, features_in_use, view_names
-from ._axes import SMALL, axes, inches, notice, plain, side_legend, stack, styled, swatches
+from .._base import checks
+from .._base.errors import InputError
+from .._core.store import fit_of
+from .._core.views import cohort_rows, features_in_use, view_names
 from ._palette import DIVERGING, FAINT, INK, MISSING, MUTED, NEUTRAL, SEQUENTIAL, nth_color, subtypes
 from ._patients import by_subtype, numbers, patients_text, runs, subtype_strip, thin
+from .axes import SMALL, axes, inches, notice, plain, side_legend, stack, styled, swatches
 
 _TRACK, _STRIP, _GAP = 0.45, 0.2, 0.09
 _INCHES_A_NAME = 0.115
@@ -66,8 +66,8 @@ def heatmap(
         If there is no fit, or a view is not discretised.
     """
     key, labels = subtypes(mdata, key)
-    n_features = None if n_features is None else _checks.count("n_features", n_features)
-    _checks.choice("sort_by", sort_by, ("rank", "subtype"))
+    n_features = None if n_features is None else checks.count("n_features", n_features)
+    checks.choice("sort_by", sort_by, ("rank", "subtype"))
     names = view_names(mdata, fit_of(mdata, key)["params"].get("views") if views is None else views)
     if views is None:
         names = [name for name in names if _n_selected(mdata.mod[name], key)] or names

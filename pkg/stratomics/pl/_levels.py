@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from mudata import MuData
 
-from .._errors import InputError
-from .._store import fit_of
-from ._axes import SMALL, axes, notice, side_legend, stack, styled
+from .._models.registry import fitted
 from ._palette import INK, MISSING, group_colors, subtypes
 from ._patients import subtype_swatches
+from .axes import SMALL, axes, notice, side_legend, stack, styled
 
 _HALF_BAR = 0.05
 _GAP = 0.02
@@ -44,11 +43,11 @@ def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> 
     InputError
         If there is no fit with a hierarchy.
     """
-    key, labels = subtypes(mdata, key)
-    fit = fit_of(mdata, key)
-    if fit["model"] != "psdf":
-        raise InputError(f"The fit {key!r} has no hierarchy of subtypes; tl.psdf makes one.")
-    partitions, table = mdata.obsm[f"{key}_levels"], fit["levels"].drop(index="1", errors="ignore")
+    _, key, fit, _ = fitted(
+        mdata, key, holding="levels", source="a model with a hierarchy of subtypes, such as tl.psdf"
+    )
+    labels = subtypes(mdata, key)[1]
+    partitions, table = mdata.obsm[f"{key}_levels"], fit["levels"].drop(index=1, errors="ignore")
     if table.empty:
         return notice(axes(ax, (6.4, 1)), "The fit does not divide the cohort at any level")
     stop = max(_MAX_LEVELS, int(table["chosen"].to_numpy().argmax()) + 1 + _FINER_LEVELS)

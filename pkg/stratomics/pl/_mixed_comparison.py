@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 from mudata import MuData
 
-from .. import _store
-from .._errors import InputError
-from ..tl._mixed_store import MODELS, stored_fit
-from ._axes import SMALL, axes, side_legend, stack, styled
+from .._base.errors import InputError
+from .._core import store
+from .._models.mixed.family import family_fit
 from ._palette import HIGH, INK, MUTED, SEQUENTIAL, nth_color
+from .axes import SMALL, axes, side_legend, stack, styled
 
 _LABEL = "Held-out log likelihood (nats a patient)"
 _MOST_TICKS = 18
@@ -45,12 +45,12 @@ def model_comparison(mdata: MuData, *, key: str | None = None, ax: Axes | None =
     InputError
         If the cohort holds neither.
     """
-    fits = [name for name in _store.fit_keys(mdata) if mdata.uns[name]["model"] in MODELS]
+    fits = [name for name in store.fit_keys(mdata) if "profiles" in mdata.uns[name]]
     table, search = _comparison(mdata, key), None
     if table is None:
         table = _comparison(mdata, "compare_models")
         if fits or key is not None:
-            search = stored_fit(mdata, key)[1].get("search")
+            search = family_fit(mdata, key).record.get("search")
     if table is None and search is None:
         raise InputError(
             "There is no grid search or comparison; leave a fit's sizes unset, or run tl.compare_models."

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from mudata import MuData
 
-from .. import _checks, _store
-from ..tl._mixed_store import stored_fit
-from ._axes import SMALL, axes, plain, side_colorbar, styled
+from .._base import checks
+from .._core import answers
+from .._models.mixed.family import family_fit
 from ._palette import FAINT, MUTED, SEQUENTIAL
+from .axes import SMALL, axes, plain, side_colorbar, styled
 
 MAX_VARIABLES = 150
 
@@ -51,15 +52,15 @@ def mutual_information(
     InputError
         If no mutual information is stored, or it lacks a variable.
     """
-    key, fit = stored_fit(mdata, key)
-    stored = _store.kept(mdata, key, "mutual_information")
+    _, key, fit, _ = family_fit(mdata, key)
+    stored = answers.kept(mdata, key, "mutual_information")
     names, mean = [str(name) for name in stored["variables"]], stored["mean"]
     views = fit["variables"].set_index("variable").loc[names, "view"].to_numpy(dtype=object)
     if variables is None:
-        shown = _most_tied(mean, views, _checks.count("n_variables", n_variables, high=MAX_VARIABLES))
+        shown = _most_tied(mean, views, checks.count("n_variables", n_variables, high=MAX_VARIABLES))
     else:
-        shown = np.array([names.index(name) for name in _checks.choices("variables", variables, names)])
-        _checks.count("The number of variables", len(shown), high=MAX_VARIABLES)
+        shown = np.array([names.index(name) for name in checks.choices("variables", variables, names)])
+        checks.count("The number of variables", len(shown), high=MAX_VARIABLES)
     square = np.ma.masked_array(mean[np.ix_(shown, shown)], np.eye(len(shown), dtype=bool))
     top = max(np.ceil(50 * square.filled(0).max()) / 50, 0.02)
 

@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from mudata import MuData
 
-from .. import _checks
-from ..tl._mixed_store import stored_fit
-from ._axes import SMALL, axes, plain, side_legend, stack, styled, swatches
+from .._base import checks
+from .._models.mixed.family import family_fit
 from ._palette import DIVERGING, INK, SEQUENTIAL
+from .axes import SMALL, axes, plain, side_legend, stack, styled, swatches
 
 N_BY_DEFAULT, MAX_VARIABLES = 10, 30
 _LEGEND_ROW, _GAP, _MAX_SHADES, _MAX_BARS = 0.17, 0.3, 5, 120
@@ -52,13 +52,13 @@ def subgroups(
     InputError
         If there is no such fit or variable.
     """
-    key, fit = stored_fit(mdata, key)
+    _, key, fit, _ = family_fit(mdata, key)
     profiles, groups, coding = fit["profiles"], fit["subgroups"], fit["coding"]
     if variables is None:
         names = _default_variables(fit["variables"], profiles)
     else:
-        names = _checks.choices("variables", variables, list(fit["variables"]["variable"]))
-        _checks.count("The number of variables", len(names), high=MAX_VARIABLES)
+        names = checks.choices("variables", variables, list(fit["variables"]["variable"]))
+        checks.count("The number of variables", len(names), high=MAX_VARIABLES)
     parts = [profiles[profiles["variable"] == name] for name in names]
     stacked = len(names) > 1 or len(parts[0]) > _MAX_BARS
     width = float(np.clip(0.45 * len(groups) if stacked else 0.12 * len(parts[0]), 3.5, 11))

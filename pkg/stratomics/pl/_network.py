@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from mudata import MuData
 
-from .. import _checks
-from .._store import kept
-from ._axes import axes, notice, plain, side_legend, styled, swatches
+from .._base import checks
+from .._core.answers import kept
 from ._graph import chosen_group, draw_graph, node_pairs
 from ._palette import HIGH, INK, LOW, MISSING, grouping
+from .axes import axes, notice, plain, side_legend, styled, swatches
 
 _DIRECTIONS = {1: ("Above the rest", HIGH), -1: ("Below the rest", LOW), 0: ("Unknown", MISSING)}
 _VIEW_SHAPES = "s^vpPX"
@@ -55,7 +55,7 @@ def network(
         If `tl.network_modules` has not been run for this grouping, or there is no such subtype.
     """
     answer = kept(mdata, grouping(mdata, groupby)[0], "network_modules")
-    max_genes = _checks.count("max_genes", max_genes, high=300)
+    max_genes = checks.count("max_genes", max_genes, high=300)
     group = chosen_group(subtype, answer["modules"].index, answer["nodes"]["group"].unique())
     module = answer["nodes"][answer["nodes"]["group"] == group]
     if module.empty:

@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 from mudata import MuData
 
-from .. import _checks
-from .._store import find_key
-from .._views import view_names
+from .._base import checks
+from .._core.renaming import follow_renaming
+from .._core.store import find_key
+from .._core.views import view_names
 
 # Okabe and Ito's palette, then colours of Paul Tol's that stay apart from it under colour blindness.
 GROUP_COLORS = (
@@ -58,8 +59,9 @@ def group_colors(labels: Iterable[object]) -> dict[str, str]:
 def grouping(mdata: MuData, groupby: str | None) -> tuple[str, pd.Categorical]:
     """The name of a grouping (the fit's, if None) and its labels as text, one for each patient."""
     view_names(mdata, None)
+    follow_renaming(mdata)
     name = find_key(mdata, None) if groupby is None else groupby
-    labels = pd.Categorical(mdata.obs[_checks.choice("groupby", name, list(mdata.obs.columns))])
+    labels = pd.Categorical(mdata.obs[checks.choice("groupby", name, list(mdata.obs.columns))])
     return name, labels.rename_categories([str(label) for label in labels.categories])
 
 

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from mudata import MuData
 
-from .._errors import InputError
-from ._axes import SMALL, inches, plain, swatches
+from .._base.errors import InputError
 from ._palette import INK, MISSING, group_colors
+from .axes import SMALL, inches, plain, swatches
 
 MAX_PATIENTS = 1500
 

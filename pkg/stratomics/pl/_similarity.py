@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from mudata import MuData
 
-from .. import _checks, tl
-from .._store import fit_of
-from .._views import cohort_rows
-from ._axes import axes, notice, plain, side_colorbar, side_legend, styled
-from ._numbers import FUSED_ABOVE
+from .. import tl
+from .._base import checks
+from .._core.numbers import FUSED_ABOVE
+from .._core.store import fit_of
+from .._core.views import cohort_rows
 from ._palette import MUTED, SEQUENTIAL, subtypes
 from ._patients import (
     by_subtype,
@@ -20,6 +20,7 @@ from ._patients import (
     subtype_swatches,
     thin,
 )
+from .axes import axes, notice, plain, side_colorbar, side_legend, styled
 
 _MAX_PATIENTS = 500
 
@@ -63,7 +64,7 @@ def similarity(
     """
     key, labels = subtypes(mdata, key)
     wanted = labels.codes >= 0
-    if _checks.choice("patients", patients, ("all", "fused", "unfused")) != "all":
+    if checks.choice("patients", patients, ("all", "fused", "unfused")) != "all":
         p_fused = fusion_probabilities(mdata, key)
         wanted &= p_fused > FUSED_ABOVE if patients == "fused" else p_fused <= FUSED_ABOVE
     groups = labels if view is None else _view_clusters(mdata, key, view)
@@ -95,7 +96,7 @@ def similarity(
 
 def _view_clusters(mdata: MuData, key: str, view: str) -> pd.Categorical:
     """Each patient's cluster in a view; missing for those who lack the view."""
-    _checks.choice("view", view, [name for name, data in mdata.mod.items() if key in data.obs])
+    checks.choice("view", view, [name for name, data in mdata.mod.items() if key in data.obs])
     clusters = pd.Categorical(mdata.mod[view].obs[key])
     codes = np.full(mdata.n_obs, -1)
     codes[cohort_rows(mdata, view)] = clusters.codes

@@ -11,10 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from mudata import MuData
 
-from .._store import kept
-from ._axes import SMALL, axes, plain, side_legend, stack, styled
-from ._numbers import DAYS_A_YEAR, log_rank_text
+from .._core.answers import kept
+from .._core.numbers import DAYS_A_YEAR, log_rank_text
+from .._core.store import fit_keys
 from ._palette import MUTED, group_colors, grouping
+from .axes import SMALL, axes, plain, side_legend, stack, styled
 
 _CURVES, _ROW, _GAP = 2.8, 0.17, 0.7
 _MAX_STEPS = 1000
@@ -74,7 +75,7 @@ def survival(
     top.set(ylim=(-0.02, 1.02), xticks=ticks, xlabel=time_label, ylabel="Survival probability")
     top.set_title(log_rank_text(answer["test"]), loc="right", fontsize=SMALL)
     entries = [Line2D([], [], color=colors[name], linewidth=2.5, label=plain(name, 24)) for name in curves]
-    side_legend(top, entries, "Subtype" if "model" in mdata.uns[groupby] else groupby)
+    side_legend(top, entries, "Subtype" if groupby in fit_keys(mdata) else groupby)
     _numbers_at_risk(bottom, curves, ticks, colors)
     for panel in (top, bottom):
         panel.set_xlim(-0.05 * end, 1.03 * end)

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from mudata import MuData
 
-from .. import _checks
-from .._store import fit_of
-from ._axes import SMALL, axes, plain, stack, styled
+from .._base import checks
+from .._core.store import fit_of
 from ._palette import subtypes
+from .axes import SMALL, axes, plain, stack, styled
 
 _PANEL, _GAP = 0.75, 0.3
 _MAX_POINTS = 4000
@@ -49,7 +49,7 @@ def trace(
         If there is no fit, or it has no such quantity.
     """
     traces = fit_of(mdata, subtypes(mdata, key)[0])["draws"]["trace"]
-    names = _checks.choices("quantities", sorted(traces) if quantities is None else quantities, list(traces))
+    names = checks.choices("quantities", sorted(traces) if quantities is None else quantities, list(traces))
 
     ax = axes(ax, (6.4, _PANEL * len(names) + _GAP * (len(names) - 1)))
     panels = stack(ax, [_PANEL] * len(names), _GAP)

@@ -6,12 +6,12 @@ from anndata import AnnData
 from mudata import MuData
 
 from .. import io
-from .._errors import InputError
-from .._log import examples, log
-from ._blocks import block_width, column_blocks, gather, row_medians
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core.blocks import block_width, column_blocks, gather, row_medians
+from .._core.genome import genes_of, has_gene, positions_of
+from .._core.kinds import kind_of
 from ._correlation import paired_views, rank_correlations
-from ._genome import genes_of, has_gene, positions_of
-from ._kinds import kind_of
 from ._variability import variability
 
 

@@ -4,12 +4,12 @@ import numpy as np
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples
-from .._views import cohort_rows, view_names
-from ._blocks import block_width, check_matrix
-from ._values import ranks, value_blocks
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples
+from .._core.blocks import block_width, check_matrix
+from .._core.views import cohort_rows, view_names
+from .values import ranks, value_blocks
 
 MIN_PATIENTS = 4
 
@@ -18,7 +18,7 @@ def paired_views(mdata: MuData, copy_number: str, expression: str) -> tuple[AnnD
     """The two views that a call names, checked."""
     names = view_names(mdata, None)
     for argument, name in (("copy_number", copy_number), ("expression", expression)):
-        check_matrix(mdata.mod[_checks.choice(argument, name, names)], name)
+        check_matrix(mdata.mod[checks.choice(argument, name, names)], name)
         cohort_rows(mdata, name)
     if copy_number == expression:
         raise InputError(f"copy_number and expression must be two views, but both are {expression!r}.")

@@ -8,17 +8,17 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples, log
-from .._memory import require_memory
-from .._views import view_names
-from ..io._copy import copied_if
-from ._blocks import check_matrix, column_blocks
-from ._genome import on_sex_chromosomes
-from ._kinds import KINDS, QUANTILE_KINDS, kind_of
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._base.memory import require_memory
+from .._core.blocks import check_matrix, column_blocks
+from .._core.copying import copied_if
+from .._core.genome import on_sex_chromosomes
+from .._core.kinds import KINDS, QUANTILE_KINDS, kind_of
+from .._core.views import view_names
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
-from ._values import patient_scales, rescale, size_factors, typical_counts
+from .values import patient_scales, rescale, size_factors, typical_counts
 
 Cuts = Sequence[float] | Mapping[str, Sequence[float]] | None
 
@@ -94,7 +94,7 @@ def discretize(
         check_matrix(mdata.mod[name], name)
     require_memory(4 * sum(mdata.mod[name].n_obs * mdata.mod[name].n_vars for name in names), "Discretising")
     kind = {
-        name: _checks.choice("kinds", stated[name], KINDS)
+        name: checks.choice("kinds", stated[name], KINDS)
         if name in stated
         else kind_of(mdata.mod[name], name)
         for name in names
@@ -125,7 +125,7 @@ def discretize(
 
 def _by_view(argument: str, value: Any, names: list[str]) -> dict[str, Any]:
     if isinstance(value, Mapping):
-        return {_checks.choice(f"Each name in {argument}", name, names): value[name] for name in value}
+        return {checks.choice(f"Each name in {argument}", name, names): value[name] for name in value}
     return {} if value is None else dict.fromkeys(names, value)
 
 

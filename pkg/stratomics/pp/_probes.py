@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples, log
-from ..io._copy import copied_if
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core.copying import copied_if
+from .._core.genome import positions_of
 from ._correlation import paired_views
-from ._genome import positions_of
 
 
 def match_probes(
@@ -49,7 +49,7 @@ def match_probes(
     import bioframe
 
     cn, rna = paired_views(mdata, copy_number, expression)
-    limit = np.inf if max_distance is None else _checks.number("max_distance", max_distance)
+    limit = np.inf if max_distance is None else checks.number("max_distance", max_distance)
     builds = [view.uns.get("build") for view in (cn, rna)]
     if all(builds) and builds[0] != builds[1]:
         raise InputError(

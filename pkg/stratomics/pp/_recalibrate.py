@@ -3,15 +3,15 @@
 import numpy as np
 from anndata import AnnData
 
-from .._errors import InputError
-from .._log import log
-from .._views import features_in_use
-from ._blocks import spread_evenly
+from .._base.errors import InputError
+from .._base.log import log
+from .._core.blocks import spread_evenly
+from .._core.kinds import QUANTILE_KINDS, take_census
+from .._core.views import features_in_use
 from ._discretize import discretize_view
-from ._kinds import QUANTILE_KINDS, take_census
 from ._rules import Rule, choose_rule, stored_rule
 from ._scale import own_kind
-from ._values import values_of
+from .values import values_of
 
 MIN_TO_RECALIBRATE = 30
 _SAMPLED_FEATURES = 1000

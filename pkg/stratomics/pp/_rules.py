@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from anndata import AnnData
 
-from .._errors import InputError
-from .._views import MAX_LEVELS
-from ._blocks import column_blocks, sort_rows
-from ._kinds import QUANTILE_KINDS
+from .._base.errors import InputError
+from .._core.blocks import column_blocks, sort_rows
+from .._core.kinds import QUANTILE_KINDS
+from .._core.views import MAX_LEVELS
 
 DEFAULT_QUANTILES = (1 / 3, 2 / 3)
 DEFAULT_THRESHOLDS = (-0.2, 0.2)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from anndata import AnnData
 
-from .._views import features_in_use
-from ._blocks import column_blocks, gather, quantile_of_sorted, row_medians, sort_rows, spread_evenly
-from ._kinds import COPY_NUMBER_KINDS, LARGE_COUNT, QUANTILE_KINDS, Census, infer_kind, take_census
-from ._values import values_of
+from .._core.blocks import column_blocks, gather, quantile_of_sorted, row_medians, sort_rows, spread_evenly
+from .._core.kinds import COPY_NUMBER_KINDS, LARGE_COUNT, QUANTILE_KINDS, Census, infer_kind, take_census
+from .._core.views import features_in_use
+from .values import values_of
 
 _MAX_FEATURES, _MAX_PATIENTS = 600, 1000
 _MIN_FEATURES = 20

@@ -9,15 +9,15 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples, log
-from .._views import view_names
-from ..io._copy import copied_if
-from ._blocks import check_matrix
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core.blocks import check_matrix
+from .._core.copying import copied_if
+from .._core.genome import genes_of, has_gene, on_sex_chromosomes, positions_of
+from .._core.kinds import kind_of
+from .._core.views import view_names
 from ._correlation import paired_views, rank_correlations
-from ._genome import genes_of, has_gene, on_sex_chromosomes, positions_of
-from ._kinds import kind_of
 from ._variability import variability
 
 _DEFAULT_FDR = 0.05
@@ -63,7 +63,7 @@ def select_variable(
         If an argument is out of range, or a view holds no numbers.
     """
     names = view_names(mdata, views)
-    n_top = _checks.count("n_top", n_top)
+    n_top = checks.count("n_top", n_top)
     for name in names:
         check_matrix(mdata.mod[name], name)
     mdata = copied_if(copy, mdata)
@@ -127,9 +127,9 @@ def select_cis(
     views = paired_views(mdata, copy_number, expression)
     settings: dict[str, Any] = {"copy_number": copy_number, "expression": expression}
     if n_top is not None:
-        settings["n_top"] = _checks.count("n_top", n_top)
+        settings["n_top"] = checks.count("n_top", n_top)
     if fdr is not None or n_top is None:
-        settings["fdr"] = _checks.number("fdr", _DEFAULT_FDR if fdr is None else fdr, high=1)
+        settings["fdr"] = checks.number("fdr", _DEFAULT_FDR if fdr is None else fdr, high=1)
 
     partners = _partners(*views, copy_number, expression)
     paired = np.flatnonzero(

@@ -3,9 +3,9 @@
 import numpy as np
 from anndata import AnnData
 
-from ._blocks import sort_rows
-from ._kinds import kind_of, take_census
-from ._values import value_blocks
+from .._core.blocks import sort_rows
+from .._core.kinds import kind_of, take_census
+from .values import value_blocks
 
 _CLIPPED_SHARE = 0.05
 # No logarithm of a measurement gets this large.

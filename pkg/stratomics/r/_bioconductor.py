@@ -8,9 +8,10 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks, io
-from .._errors import InputError
-from .._log import log
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import log
 from ._containers import (
     as_view,
     eset_parts,
@@ -21,9 +22,9 @@ from ._containers import (
     view_with_layers,
 )
 from ._from_cghcall import copy_number_view, is_copy_number
-from ._node import Node
 from ._source import load
 from ._tables import is_matrix, is_table, samples_by_features, table
+from .node import Node
 
 Assay = str | Mapping[str, str] | None
 KEPT_METADATA = ("kind", "build")
@@ -132,7 +133,7 @@ def _view(node: Node, assay: str | None) -> AnnData:
     if not parts.assays:
         raise InputError(f"This {node.description} holds no assay.")
     first = "exprs" if is_eset(node) and "exprs" in parts.assays else next(iter(parts.assays))
-    view = view_with_layers(parts, _checks.choice("assay", assay or first, list(parts.assays)), [])
+    view = view_with_layers(parts, checks.choice("assay", assay or first, list(parts.assays)), [])
     metadata = node.attribute("metadata")
     ours = metadata.members().get("stratomics") if metadata else None
     if ours is not None and assay in (None, first):
@@ -149,12 +150,12 @@ def _cohort(node: Node, assay: Assay, experiments: str | Iterable[str] | Mapping
         for name in held.keys() - set(experiments):
             log.warning(f"Left out the experiment {name!r}: a {held[name].description} holds no matrix.")
     is_renamed = isinstance(experiments, Mapping)
-    chosen = _checks.choices(
+    chosen = checks.choices(
         "experiments", experiments.values() if isinstance(experiments, Mapping) else experiments, list(held)
     )
     names = list(experiments) if is_renamed else [name.replace("/", "_") for name in chosen]
     assays = assay if isinstance(assay, Mapping) else dict.fromkeys(names, assay)
-    _checks.choices("assay's keys", list(assays), names)
+    checks.choices("assay's keys", list(assays), names)
 
     sample_map = table(node.slot("sampleMap")).astype(str)
     # Two experiments may each have a column "1" that belongs to another patient.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._errors import InputError
-from ._node import Node
+from .._base.errors import InputError
 from ._tables import column, gene_symbols, samples_by_features, table
+from .node import Node
 
 _NUMBERED_CHROMOSOMES = {"23": "X", "24": "Y", "25": "MT"}
 

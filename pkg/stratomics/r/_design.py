@@ -6,9 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from ..tl._grouping import MAX_GROUPS, clinical_variable, grouping_of
+from .._base import checks
+from .._base.errors import InputError
+from .._core.grouping import MAX_GROUPS, clinical_variable, grouping_of
 
 
 class Design(NamedTuple):
@@ -23,7 +23,7 @@ def design_of(mdata: MuData, groupby: str | None, covariates: str | Iterable[str
     grouping = grouping_of(mdata, groupby)
     given = [covariates] if isinstance(covariates, str) else list(() if covariates is None else covariates)
     others = [name for name in mdata.obs if name != grouping.name]
-    chosen = _checks.choices("covariates", given, others) if given else []
+    chosen = checks.choices("covariates", given, others) if given else []
     names = {f"covariate{at}_": name for at, name in enumerate(chosen)}
     groups = pd.Categorical.from_codes(grouping.codes, grouping.labels)
     patients = pd.DataFrame({"group": groups}, index=mdata.obs_names)

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .._errors import InputError
-from .._log import log
+from .._base.errors import InputError
+from .._base.log import log
 
 _FROM_CRAN = ("survival", "Matrix")
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .. import _checks
-from .._errors import InputError
+from .._base import checks
+from .._base.errors import InputError
 from ._containers import eset_parts, is_eset, tidy_positions, view_with_layers
-from ._node import Node
 from ._source import load
+from .node import Node
 
 BUILDS = ("hg18", "hg19", "hg38")
 _STAGES = {"cghCall": "calls", "cghRegions": "regions", "cghSeg": "segmented", "cghRaw": "copynumber"}
@@ -57,7 +57,7 @@ def from_cghcall(source: Any, *, name: str | None = None, build: str | None = No
     node = load(source, name, is_copy_number, "a cghCall, cghRegions, cghSeg, cghRaw or QDNAseqCopyNumbers")
     view = copy_number_view(node)
     if build is not None:
-        view.uns["build"] = _checks.choice("build", build, BUILDS)
+        view.uns["build"] = checks.choice("build", build, BUILDS)
     return view
 
 

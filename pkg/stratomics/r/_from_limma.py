@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _checks
-from .._errors import InputError
+from .._base import checks
+from .._base.errors import InputError
 from ..stats.adjust import benjamini_hochberg
-from ._node import Node
 from ._source import load
 from ._tables import gene_symbols, table
+from .node import Node
 
 _TOP_TABLE = {
     "logFC": "effect",
@@ -98,7 +98,7 @@ def _coefficients(matrix: Node, coef: str | Iterable[str] | None) -> dict[str, i
     names = [name or str(at + 1) for at, name in enumerate(names)]
     default = [name for name in names if name != "(Intercept)"] or names
     return {
-        name: names.index(name) for name in _checks.choices("coef", default if coef is None else coef, names)
+        name: names.index(name) for name in checks.choices("coef", default if coef is None else coef, names)
     }
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .._errors import InputError
-from ._node import Node
+from .._base.errors import InputError
 from ._source import load
+from .node import Node
 
 _CURVE_COLUMNS = {
     "time": "time",

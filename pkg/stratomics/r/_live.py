@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from rpy2 import rinterface
 
-from ._node import NULL_SLOT, Node
+from .node import NULL_SLOT, Node
 
 _TYPES = {
     rinterface.RTYPES.LGLSXP: "logical",

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _checks, io
-from .._errors import InputError
-from .._log import examples, log
-from ..pp._genome import chromosomes_of
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core.genome import chromosomes_of
 from ._engine import call
 from ._from_cghcall import BUILDS, copy_number_view, from_cghcall
 
@@ -28,7 +29,7 @@ def cghcall(
     nclass: int = 5,
     build: str | None = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
 ) -> AnnData:
     """Call copy number from raw log2 ratios with Bioconductor's CGHcall. Needs R and that package.
 
@@ -66,18 +67,18 @@ def cghcall(
         If the input is unusable, or R, rpy2 or CGHcall is absent or fails. Nothing else is run instead.
     """
     view = _as_view(log_ratios)
-    build = view.uns.get("build") if build is None else _checks.choice("build", build, BUILDS)
+    build = view.uns.get("build") if build is None else checks.choice("build", build, BUILDS)
     steps = {
-        _checks.choice("Each key of options", step, _STEPS): dict(given)
+        checks.choice("Each key of options", step, _STEPS): dict(given)
         for step, given in (options or {}).items()
     }
     steps["CGHcall"] = {
         **({"build": build} if build else {}),
         **steps.get("CGHcall", {}),
-        "nclass": _checks.count("nclass", nclass, low=3, high=5),
+        "nclass": checks.count("nclass", nclass, low=3, high=5),
         "cellularity": _cellularity(view, cellularity),
     }
-    probes, seed = _probes(view), _checks.seed(rng) % 2**31
+    probes, seed = _probes(view), checks.seed(rng) % 2**31
     log.info(f"Running CGHcall on {view.n_obs:,} samples and {len(probes):,} probes.")
     called = copy_number_view(call("run_cghcall", probes, seed, steps, packages=["CGHcall"], advice=_ADVICE))
 
@@ -140,7 +141,7 @@ def _probes(view: AnnData) -> pd.DataFrame:
 
 def _cellularity(view: AnnData, given: Any) -> np.ndarray:
     if isinstance(given, str):
-        given = view.obs[_checks.choice("cellularity", given, list(view.obs))]
+        given = view.obs[checks.choice("cellularity", given, list(view.obs))]
     elif isinstance(given, Mapping | pd.Series):
         given = pd.Series(given).reindex(view.obs_names)
     shares = pd.to_numeric(pd.Series(np.ravel(given)), errors="coerce").to_numpy(dtype=float, na_value=np.nan)

@@ -7,13 +7,13 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import log
-from .._store import keep
-from .._views import cohort_rows, view_names
-from ..pp._genome import genes_of
-from ..pp._kinds import kind_of
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import log
+from .._core.answers import keep
+from .._core.genome import genes_of
+from .._core.kinds import kind_of
+from .._core.views import cohort_rows, view_names
 from ._design import design_of, with_contrast
 from ._engine import call
 from ._from_limma import fit_table
@@ -61,6 +61,7 @@ def limma(
         If a name is unknown, a column does not vary, the view has over 250 million cells, or R, rpy2 or
         limma is absent or fails.
     """
+    arguments = dict(locals())
     design = design_of(mdata, groupby, covariates)
     (view,) = view_names(mdata, [view])
     adata = mdata.mod[view]
@@ -84,7 +85,7 @@ def limma(
     ]
     answer = pd.concat(parts, ignore_index=True)
     answer.insert(1, "view", view)
-    keep(mdata, design.groupby, "limma", answer, [design.groupby])
+    keep(mdata, design.groupby, "limma", answer, arguments, columns=[design.groupby], views=[view])
     return answer
 
 
@@ -100,7 +101,7 @@ def _response(adata: AnnData, name: str, rows: np.ndarray, transform: str | None
         is_unlogged = kind == "continuous" and not has_negatives and (values > _UNLOGGED_ABOVE).any()
         transform = "voom" if kind == "counts" else "log2" if is_unlogged else "none"
         log.info(f"limma takes view {name!r} with transform={transform!r}.")
-    if _checks.choice("transform", transform, ("none", "log2", "voom")) != "none" and has_negatives:
+    if checks.choice("transform", transform, ("none", "log2", "voom")) != "none" and has_negatives:
         raise InputError(f"View {name!r} has negative values, so it cannot take transform={transform!r}.")
     if transform == "voom" and np.isnan(values).any():
         raise InputError(f"View {name!r} has missing counts, which voom refuses; use transform='log2'.")

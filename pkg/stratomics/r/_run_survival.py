@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks, io
-from .._errors import InputError
-from .._store import keep
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
+from .._core.answers import keep
 from ._design import design_of, with_contrast
 from ._engine import call
 from ._from_survival import cox, curves, log_rank
@@ -57,6 +58,7 @@ def survival(
         If a name is unknown, a column does not vary, no one has the event, or R, rpy2 or survival is absent
         or fails.
     """
+    arguments = dict(locals())
     design = design_of(mdata, groupby, covariates)
     patients = io.parse_survival(mdata.obs, time=time, event=event, event_values=event_values).join(
         design.patients
@@ -66,7 +68,7 @@ def survival(
         raise InputError(f"No patient with complete data has an event in column {event!r}.")
     groups = list(patients["group"].cat.categories)
     modelled = [group for group in groups if (patients.dropna()["group"] == group).any()]
-    reference = _checks.choice("reference", modelled[0] if reference is None else str(reference), modelled)
+    reference = checks.choice("reference", modelled[0] if reference is None else str(reference), modelled)
 
     # R joins a level to its variable's name; numbers keep the two apart whatever the labels hold.
     numbered = patients.assign(group=patients["group"].cat.rename_categories(range(len(groups))))
@@ -109,6 +111,7 @@ def survival(
         design.groupby,
         "survival",
         answer,
-        [design.groupby, time, event, *answer["params"]["covariates"]],
+        arguments,
+        columns=[design.groupby, time, event, *answer["params"]["covariates"]],
     )
     return answer

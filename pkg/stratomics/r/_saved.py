@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObject, RObjectInfo, RObjectType, parse_data
 
-from .._errors import InputError
-from ._node import NA_INTEGER, NULL_SLOT, Node
+from .._base.errors import InputError
+from .node import NA_INTEGER, NULL_SLOT, Node
 
 _TYPES = {
     RObjectType.LGL: "logical",

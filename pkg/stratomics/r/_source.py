@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples
-from ._node import Node
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples
+from .node import Node
 
 
 def load(source: Any, name: str | None, suits: Callable[[Node], bool], wanted: str) -> Node:
@@ -35,7 +35,7 @@ def _choose(path: Path, name: str | None, suits: Callable[[Node], bool], wanted:
 
     objects = saved_objects(path)
     if name is not None:
-        return objects[_checks.choice("name", name, list(objects))]
+        return objects[checks.choice("name", name, list(objects))]
     if len(objects) == 1:
         return next(iter(objects.values()))
     suitable = [found for found, node in objects.items() if suits(node)]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._log import examples, log
-from ._node import NA_INTEGER, VECTORS, Node
+from .._base.log import examples, log
+from .node import NA_INTEGER, VECTORS, Node
 
 _SYMBOL_COLUMNS = ("gene", "symbol", "genesymbol", "genename", "hugosymbol", "hgncsymbol", "externalgenename")
 _TIME_UNITS = {"Date": ("D", "%Y-%m-%d"), "POSIXct": ("s", "%Y-%m-%dT%H:%M:%SZ")}

@@ -9,9 +9,9 @@ from mudata import MuData
 from scipy import sparse
 
 from .. import io
-from .._errors import InputError
-from .._log import examples
-from .._views import cohort_rows, view_names
+from .._base.errors import InputError
+from .._base.log import examples
+from .._core.views import cohort_rows, view_names
 from ._bioconductor import KEPT_METADATA
 from ._engine import call
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from rpy2 import rinterface
 
-from .._errors import InputError
+from .._base.errors import InputError
 from ._live import LiveNode
-from ._node import NA_INTEGER
+from .node import NA_INTEGER
 
 _NA_REAL_BITS = 0x7FF0_0000_0000_07A2
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..pl._numbers import p_text
+from .._core.numbers import p_text
 from ._figures import Picture
 
 MAX_ROWS = 200

@@ -12,7 +12,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
 from mudata import MuData
 
-from ..pl._axes import FreeAxes
+from ..pl.axes import FreeAxes
 
 _POINTS_AN_INCH = 72
 _PIXELS_AN_INCH = 115

@@ -8,11 +8,12 @@ import pandas as pd
 from mudata import MuData
 
 from .. import pl
-from .._store import current
+from .._core.answers import current
+from .._core.words import counted, duration
+from .._models.protocol import Fit
 from ._blocks import Figure, Section, Table, cell, headed, p_cell, table
 from ._figures import picture
 from ._summary import ALPHA
-from ._words import counted, duration
 
 _GENES_NAMED = 8
 _SETS_NAMED = 5
@@ -20,8 +21,9 @@ _MAX_GRAPHS = 12
 _P_FORMATS = {"p": p_cell, "Adjusted p": p_cell}
 
 
-def survival(mdata: MuData, key: str) -> Section:
+def survival(fit: Fit) -> Section:
     """Curves and hazard ratios, for all patients and, if that was tested, for the fused ones."""
+    mdata, key = fit.mdata, fit.key
     blocks: list = []
     for groupby, whom in ((key, "subtype"), (f"{key}_fused", "subtype of the fused patients alone")):
         if answer := current(mdata, groupby, "survival"):
@@ -70,19 +72,18 @@ def _hazard_ratios(answer: Mapping[str, Any], groupby: str) -> Table:
     return table(f"Cox model (concordance {cell(answer['test']['concordance'])})", frame, formats=_P_FORMATS)
 
 
-def associations(mdata: MuData, key: str) -> Section:
+def associations(fit: Fit) -> Section:
     """The subtypes against each clinical column."""
-    fit = mdata.uns[key]
     blocks: list = []
-    if len(fit.get("associations", [])):
-        tests = fit["associations"].reset_index(names="column")
+    if (tests := current(fit.mdata, fit.key, "associations")) is not None and len(tests):
+        tests = tests.reset_index(names="column")
         text = "The effect runs from 0 (none) to 1. An association with a batch, plate or site is a warning."
         if tests["test"].astype(str).str.startswith("permutation").any():
             text += (
                 " Columns with rare values are tested by shuffling, whose p-values have a floor, so compare "
                 "strong associations by their effect."
             )
-        if len(fit["params"].get("phenotypes", [])):
+        if len(fit.params.get("phenotypes", [])):
             text += " The model's own phenotypes made the subtypes, so their p-values are no evidence."
         headers = {"column": "Column", "n": "Patients", "effect": "Effect", "p_adjusted": "Adjusted p"}
         frame = headed(tests, **headers, summary="Pattern")
@@ -90,10 +91,11 @@ def associations(mdata: MuData, key: str) -> Section:
     return Section("clinical", "Clinical columns", blocks)
 
 
-def markers(mdata: MuData, key: str) -> Section:
+def markers(fit: Fit) -> Section:
     """The best markers of each subtype in each view."""
-    tests = mdata.uns[key].get("markers", pd.DataFrame())
-    if tests.empty:
+    mdata, key = fit.mdata, fit.key
+    tests = current(mdata, key, "markers")
+    if tests is None or tests.empty:
         return Section("markers", "Markers", [])
 
     def best(genes: pd.Series) -> str:
@@ -115,10 +117,11 @@ def markers(mdata: MuData, key: str) -> Section:
     return Section("markers", "Markers", [text, table("", frame, colors=pl.palette(mdata, key))])
 
 
-def modules(mdata: MuData, key: str) -> Section:
+def modules(fit: Fit) -> Section:
     """Each subtype's module of the interaction network."""
+    mdata, key = fit.mdata, fit.key
     blocks: list = []
-    if answer := mdata.uns[key].get("network_modules"):
+    if answer := current(mdata, key, "network_modules"):
         found = answer["modules"].reset_index(names="group")
         headers = {"group": "Subtype", "n_genes": "Genes", "n_edges": "Interactions", "score": "Score"}
         frame = headed(found, **headers, fdr="False discovery rate", optimal="Proven best")
@@ -132,10 +135,11 @@ def modules(mdata: MuData, key: str) -> Section:
     return Section("modules", "Network modules", blocks)
 
 
-def pathways(mdata: MuData, key: str) -> Section:
+def pathways(fit: Fit) -> Section:
     """The gene sets that each subtype's genes are enriched for."""
+    mdata, key = fit.mdata, fit.key
     blocks: list = []
-    if answer := mdata.uns[key].get("enrichment"):
+    if answer := current(mdata, key, "enrichment"):
         params, sets = answer["params"], answer["table"]
         enriched = sets[sets["p_adjusted"] < params["alpha"]]
         source = {"modules": "each subtype's module", "markers": "each subtype's markers"}

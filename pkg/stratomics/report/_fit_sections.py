@@ -1,105 +1,54 @@
 """The sections about the fit itself: its subtypes, how they came about, and its diagnostics."""
 
 import pandas as pd
-from mudata import MuData
 
 from .. import pl, tl
-from ..pl._numbers import FUSED_ABOVE
-from ._analyses import MODELS_WITH_PROFILES
+from .._models.protocol import Fit
 from ._blocks import Figure, Section, headed, table
 from ._figures import picture
-from ._summary import reliability, subtype_sizes
 
 _TRACED = ("log_likelihood", "n_clusters", "fused_share")
 
 
-def subtypes(mdata: MuData, key: str) -> Section:
+def subtypes(fit: Fit) -> Section:
     """Who is in each subtype, and what sets them apart."""
-    fit, obs, sizes = mdata.uns[key], mdata.obs, subtype_sizes(mdata, key)
-    labels = obs[key].astype(str)
+    sizes, patients = fit.sizes, fit.patients
     overview = pd.DataFrame({"Subtype": sizes.index, "Patients": sizes, "Share": sizes / sizes.sum()})
-    overview["Mean confidence"] = obs[f"{key}_confidence"].groupby(labels).mean()
-    if _has_fusion(mdata, key):
-        overview["Fused"] = (obs[f"{key}_p_fused"] > FUSED_ABOVE).groupby(labels).sum()
+    overview["Mean confidence"] = patients["confidence"].groupby(patients["subtype"].astype(str)).mean()
     formats = {"Share": "{:.1%}".format, "Mean confidence": "{:.2f}".format}
-    blocks: list = [table("", overview, formats=formats, colors=pl.palette(mdata, key))]
-    if fit["model"] in MODELS_WITH_PROFILES:
-        caption = "The estimated share of each level of a variable, in each subgroup."
-        blocks.append(Figure([picture(pl.subgroups, mdata, "Subgroup profiles", key=key)], caption))
-    if len(fit["params"].get("views", [])):
-        best = "the model selects most surely" if fit["model"] == "psdf" else "best tell the subtypes apart"
+    blocks: list = [table("", overview, formats=formats, colors=pl.palette(fit.mdata, fit.key))]
+    if fit.features:
         caption = (
-            f"The discretised data. Columns are patients, by subtype. Rows are the features that {best}, "
-            "grouped by the subtype in which they are highest."
+            "The discretised data. Columns are patients, by subtype. Rows are the features that best tell "
+            "the subtypes apart, grouped by the subtype in which they are highest."
         )
-        image = picture(pl.heatmap, mdata, "Heatmap of the views", key=key, sort_by="subtype")
+        image = picture(pl.heatmap, fit.mdata, "Heatmap of the views", key=fit.key, sort_by="subtype")
         blocks.append(Figure([image], caption))
-    if "levels" in fit and "2" in fit["levels"].index:
-        caption = (
-            "The cohort divided more coarsely and more finely. Bands are patients, in the colour of their "
-            "subtype. Stability is how well separate chains agree on a level, where 1 is fully."
-        )
-        blocks.append(Figure([picture(pl.levels, mdata, "Hierarchy of subtypes", key=key)], caption))
-    if "stages" in fit:
-        headers = {"subgroup": "Subgroup", "n_patients": "Patients", "n_subtypes": "Subtypes within"}
-        stages = headed(fit["stages"], **headers, chain_agreement="Chain agreement")
-        blocks.append(table("The clinical subgroups, and the molecular subtypes within each", stages))
-    return Section("subtypes", "Subtypes", blocks)
+    return Section("subtypes", "Subtypes", [*blocks, *_exhibits(fit, "subtypes")])
 
 
-def model(mdata: MuData, key: str) -> Section:
+def model(fit: Fit) -> Section:
     """What the model learned besides the labels."""
-    fit = mdata.uns[key]
-    if fit["model"] == "psdf":
-        return Section("model", "Fusion and features", _fusion_blocks(mdata, key))
+    return Section("model", "The model", [*_exhibits(fit, "evidence"), *_exhibits(fit, "model")])
+
+
+def _exhibits(fit: Fit, section: str) -> list:
     blocks: list = []
-    if "mutual_information" in fit:
-        image = picture(pl.mutual_information, mdata, "Mutual information", key=key)
-        blocks.append(
-            Figure([image], "How strongly pairs of variables depend on each other under the model.")
-        )
-    if "search" in fit or "compare_models" in mdata.uns:
-        image = picture(pl.model_comparison, mdata, "Comparison of models", key=key)
-        blocks.append(Figure([image], "The log likelihood of held-out patients; higher is better."))
-    return Section("model", "The model", blocks)
-
-
-def _has_fusion(mdata: MuData, key: str) -> bool:
-    return f"{key}_p_fused" in mdata.obs and bool(mdata.obs[f"{key}_p_fused"].notna().any())
-
-
-def _fusion_blocks(mdata: MuData, key: str) -> list:
-    blocks = []
-    selections: list[tuple[str, str | None]] = [("all", None)]
-    if _has_fusion(mdata, key):
-        caption = (
-            "Each patient's probability that the two main views agree. Above the line, they count as fused."
-        )
-        blocks.append(Figure([picture(pl.fusion, mdata, "Fusion probabilities", key=key)], caption))
-        p_fused = mdata.obs[f"{key}_p_fused"]
-        if (p_fused > FUSED_ABOVE).sum() > 1:
-            selections.append(("fused", None))
-        if (p_fused <= FUSED_ABOVE).sum() > 1:
-            selections += [("unfused", str(view)) for view in mdata.uns[key]["params"]["main_views"]]
-    matrices = [
-        picture(
-            pl.similarity, mdata, f"Similarity of {patients} patients", key=key, patients=patients, view=view
-        )
-        for patients, view in selections
-    ]
-    caption = (
-        "How often two patients share a cluster: on average over the main views, or in the view named. The "
-        "model's clusters are finer than the subtypes. Dark blocks on the diagonal are firm groups; shading "
-        "between blocks shows groups that are not always told apart."
-    )
-    blocks.append(Figure(matrices, caption))
-    caption = "The evidence that each feature differs between clusters. Selected: probability above one half."
-    blocks.append(Figure([picture(pl.features, mdata, "Evidence for each feature", key=key)], caption))
+    for _, caption, content in (each for each in fit.model.exhibits(fit) if each.section == section):
+        if isinstance(content, pd.DataFrame):
+            blocks.append(table(caption, content))
+            continue
+        images = [
+            picture(getattr(pl, plot), fit.mdata, title, key=fit.key, **options)
+            for plot, title, options in content
+        ]
+        blocks.append(Figure(images, caption))
     return blocks
 
 
-def data(mdata: MuData, key: str) -> Section:
+def data(fit: Fit) -> Section:
     """The views, and how their patients were matched."""
+    mdata = fit.mdata
     views = pd.DataFrame(
         [
             (name, str(view.uns.get("kind", "")).replace("_", " "), view.n_obs, view.n_vars)
@@ -107,8 +56,7 @@ def data(mdata: MuData, key: str) -> Section:
         ],
         columns=["View", "Kind", "Patients", "Features"],
     )
-    used = features_fitted(mdata, key)
-    views["Features fitted"] = [used.get(name, 0) for name in mdata.mod]
+    views["Features fitted"] = [len(fit.features.get(name, ())) for name in mdata.mod]
     matching = mdata.uns.get("matching", {})
     if "views" in matching and (matching["views"]["source"] != "").any():
         views["Source"] = views["View"].map(matching["views"]["source"].astype(str))
@@ -124,22 +72,11 @@ def data(mdata: MuData, key: str) -> Section:
     return Section("data", "Data", blocks)
 
 
-def features_fitted(mdata: MuData, key: str) -> dict[str, int]:
-    """How many features of each view went into the fit."""
-    fit = mdata.uns[key]
-    scored = {
-        name: int(view.var[f"{key}_p_selected"].notna().sum())
-        for name, view in mdata.mod.items()
-        if f"{key}_p_selected" in view.var
-    }
-    if scored or "variables" not in fit:
-        return scored
-    counts = fit["variables"]["view"].astype(str).value_counts()
-    return {name: int(counts[name]) for name in mdata.mod if name in counts}
-
-
-def diagnostics(mdata: MuData, key: str) -> Section:
+def diagnostics(fit: Fit) -> Section:
     """Whether the sampler can be trusted."""
+    mdata, key = fit.mdata, fit.key
+    if "trace" not in fit.record.get("draws", {}):
+        return Section("diagnostics", "Diagnostics", [])
     quantities = tl.diagnostics(mdata, key=key)["table"].sort_index().reset_index(names="quantity")
     quantities["quantity"] = quantities["quantity"].astype(str).str.replace("_", " ")
     headers = {"quantity": "Quantity", "mean": "Mean", "sd": "SD", "chain_sd": "SD between chains"}
@@ -152,5 +89,5 @@ def diagnostics(mdata: MuData, key: str) -> Section:
     traced = [name for name in _TRACED if name in mdata.uns[key]["draws"]["trace"]] or None
     image = picture(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
     traces = Figure([image], "The chains after burn-in. pl.trace draws every quantity.")
-    blocks: list = [reliability(mdata.uns[key]), explanation, table("", quantities), traces]
+    blocks: list = [*fit.model.evidence(fit), explanation, table("", quantities), traces]
     return Section("diagnostics", "Diagnostics", blocks)

@@ -7,23 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mudata import MuData
 
-from .._version import __version__
+from .._base.version import __version__
+from .._core.answers import current
+from .._core.words import counted, listed
+from .._models.protocol import Fit
 from ._blocks import Section, cell, table
-from ._fit_sections import features_fitted
-from ._words import counted, listed
 
-_MODELS = {
-    "psdf": "patient-specific data fusion (Yuan, Savage and Markowetz 2011, PLoS Comput Biol 7:e1002227), "
-    "a hierarchical Dirichlet process mixture with feature selection",
-    "mixed_factor": "the Mixed Factor Model (Qian, Multi-stage clustering of breast cancer "
-    "for precision medicine)",
-    "product_multinomial": "a product multinomial mixture (Dunson and Xing 2009)",
-    "simplex_factor": "the simplex factor model (Bhattacharya and Dunson 2012)",
-    "two_stage": "two stages: a product multinomial mixture of the phenotypes, then patient-specific data "
-    "fusion within each subgroup",
-}
 _ANALYSES = {
     "survival": "Survival was estimated by Kaplan-Meier and compared by the log-rank test, with a "
     "permutation p-value; hazard ratios are from a Cox model with Efron's handling of ties.",
@@ -37,21 +27,18 @@ _ANALYSES = {
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "anndata", "mudata", "statsmodels", "matplotlib")
 
 
-def methods(mdata: MuData, key: str) -> Section:
+def methods(fit: Fit) -> Section:
     """The model, the data, the run, the analyses and the software."""
-    fit = mdata.uns[key]
-    params, run = fit["params"], fit["diagnostics"]
-    inputs = [_view_text(name, mdata.mod[name].uns, n) for name, n in features_fitted(mdata, key).items()]
+    mdata, params = fit.mdata, fit.params
+    inputs = [_view_text(name, mdata.mod[name].uns, len(used)) for name, used in fit.features.items()]
     if len(params.get("phenotypes", [])):
         inputs.insert(0, "the phenotypes " + listed(params["phenotypes"], 40))
     sentences = [
-        f"Subtypes were sought with stratomics {fit['version']}, by {_MODELS[fit['model']]}.",
-        f"The model took {'; '.join(inputs)}.",
-        f"The result is the consensus of {counted(run['n_chains'], 'Markov chain')} of "
-        f"{counted(run['n_sweeps'], 'sweep')} each, burn-in included, from seed {params['rng']}.",
-        *(sentence for name, sentence in _ANALYSES.items() if name in fit),
+        f"The analysis used stratomics {fit.record['version']}, on {'; '.join(inputs)}.",
+        fit.model.method(fit),
+        *(sentence for name, sentence in _ANALYSES.items() if current(mdata, fit.key, name) is not None),
     ]
-    if "markers" in fit and fit["markers_params"]["transform"] == "ranks":
+    if _ANALYSES["markers"] in sentences and fit.record["markers_params"]["transform"] == "ranks":
         position = sentences.index(_ANALYSES["markers"]) + 1
         sentences.insert(position, "Continuous values entered it as rank-normal scores.")
     libraries = listed(f"{name} {version(name)}" for name in _LIBRARIES)
@@ -62,7 +49,7 @@ def methods(mdata: MuData, key: str) -> Section:
     )
     blocks: list = [" ".join(sentences), f"{software}with {libraries}."]
     return Section(
-        "methods", "Methods", [*blocks, table(f"Settings of tl.{fit['model']}", settings, folded=True)]
+        "methods", "Methods", [*blocks, table(f"Settings of tl.{fit.model.function}", settings, folded=True)]
     )
 
 

@@ -1,16 +1,14 @@
 """The finding in plain words, from what is stored."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
-import pandas as pd
 from mudata import MuData
 
-from .._store import current, find_key, fit_of
-from .._views import view_names
-from ..pl._numbers import FUSED_ABOVE, log_rank_text
-from ._words import counted, duration, listed, share
+from .._core.answers import current
+from .._core.numbers import log_rank_text
+from .._core.words import counted, duration, listed, share
+from .._models.protocol import Fit
+from .._models.registry import fitted
 
 ALPHA = 0.05
 CONFIDENT = 0.8
@@ -37,90 +35,34 @@ def summary(mdata: MuData, key: str | None = None) -> list[str]:
     InputError
         If there is no such fit.
     """
-    view_names(mdata, None)
-    key = find_key(mdata, key)
-    fit, sizes = fit_of(mdata, key), subtype_sizes(mdata, key)
-    paragraphs = [_headline(fit, sizes), _sizes(mdata, key, sizes)]
-    if len(sizes) > 1:
-        paragraphs += [_survival(mdata, key), _associations(mdata, key), _fusion(mdata, key)]
+    fit = fitted(mdata, key)
+    findings = [_sizes(fit)]
+    if len(fit.sizes) > 1:
+        findings += [_survival(mdata, fit.key), _associations(mdata, fit.key), *fit.model.remarks(fit)]
     # A doubt must be read before the findings; a reassurance can follow them.
-    paragraphs.insert(len(paragraphs) if fit["diagnostics"]["converged"] else 1, reliability(fit))
-    return [paragraph for paragraph in paragraphs if paragraph]
+    evidence = fit.model.evidence(fit)
+    paragraphs = [*findings, *evidence] if fit.model.is_settled(fit) else [*evidence, *findings]
+    return [paragraph for paragraph in (fit.model.headline(fit), *paragraphs) if paragraph]
 
 
-def subtype_sizes(mdata: MuData, key: str) -> pd.Series:
-    """The number of patients in each subtype that has any."""
-    sizes = mdata.obs[key].value_counts(sort=False)
-    return sizes[sizes > 0].rename(str)
-
-
-def _headline(fit: Mapping[str, Any], sizes: pd.Series) -> str:
-    patients = counted(sizes.sum(), "patient")
+def _sizes(fit: Fit) -> str:
+    sizes, sentences = fit.sizes, []
     if len(sizes) < 2:
-        return f"No distinct subtypes were found among {patients}."
-    doubt = "" if fit["diagnostics"]["converged"] else "tentative "
-    return f"{patients} fall into {len(sizes)} {doubt}subtypes."
-
-
-def reliability(fit: Mapping[str, Any]) -> str:
-    """Whether independent chains gave the same answer."""
-    checks = fit["diagnostics"]
-    agreement = checks["chain_agreement"]
-    if checks["n_chains"] < 2 or math.isnan(agreement):
-        return "No chains were compared, so it is not known whether another run would give the same answer."
-    measure = f"adjusted Rand index {agreement:.2f}, where 1 is identical and 0 is chance"
-    if checks["converged"]:
-        return f"Independent halves of the {checks['n_chains']} chains agree on this answer ({measure})."
-    return (
-        f"The {checks['n_chains']} chains did not settle on one answer (their halves agree with {measure}), "
-        "so another run may divide the patients differently. Run more or longer chains before relying on it."
-    )
-
-
-def _size_was_given(fit: Mapping[str, Any]) -> bool:
-    tried = fit.get("search", pd.DataFrame())
-    return any(
-        name in fit["params"] and (name not in tried or tried[name].nunique() == 1)
-        for name in ("n_subtypes", "n_subgroups", "n_classes", "n_factors")
-    )
-
-
-def _sizes(mdata: MuData, key: str, sizes: pd.Series) -> str:
-    sentences = []
-    if _size_was_given(mdata.uns[key]):
-        groups = "clinical subgroups" if mdata.uns[key]["model"] == "two_stage" else "subtypes"
-        sentences.append(f"The number of {groups} was requested, not learned from the data.")
-    elif len(sizes) < 2:
         sentences.append(
             "Finding one group does not show that the disease is uniform: weak or rare subtypes need more "
             "patients, or other features, to be seen."
         )
-    if len(sizes) > 1:
-        sure = int((mdata.obs[f"{key}_confidence"] >= CONFIDENT).sum())
+    else:
+        sure = int((fit.patients["confidence"] >= CONFIDENT).sum())
         sentences += [
             f"The subtypes hold {listed(f'{n:,}' for n in sizes)} patients."
             if len(sizes) <= 12
             else f"The subtypes hold from {sizes.min():,} to {sizes.max():,} patients.",
             f"The model places {share(sure, sizes.sum())} with a confidence of {CONFIDENT} or more.",
         ]
-    n_fine = mdata.obs.get(f"{key}_fine", pd.Series()).nunique()
-    if n_fine > len(sizes) > 1:
-        sentences.append(f"They divide further into {n_fine} finer groups.")
-    if unlabelled := mdata.n_obs - int(sizes.sum()):
+    if unlabelled := fit.mdata.n_obs - int(sizes.sum()):
         sentences.append(f"For lack of data, {counted(unlabelled, 'more patient')} got no subtype.")
     return " ".join(sentences)
-
-
-def _fusion(mdata: MuData, key: str) -> str:
-    p_fused = mdata.obs.get(f"{key}_p_fused", pd.Series()).dropna()
-    params = mdata.uns[key]["params"]
-    if p_fused.empty or "main_views" not in params:
-        return ""
-    views = listed(params["main_views"])
-    if params.get("fusion_prior") in {0, 1}:
-        return f"Whether the views {views} agree was fixed by the fusion prior, not learned."
-    fused = share(int((p_fused > FUSED_ABOVE).sum()), len(p_fused))
-    return f"Among those who have both {views}, the two views probably agree (are “fused”) in {fused}."
 
 
 def _survival(mdata: MuData, key: str) -> str:

@@ -12,10 +12,12 @@ import pandas as pd
 from mudata import MuData
 
 from .. import io, pl
-from .._log import log
-from .._store import find_key, fit_of
-from .._views import view_names
-from ..io._copy import copied_if
+from .._base import checks
+from .._base.log import log
+from .._core import provenance
+from .._core.copying import own
+from .._models.protocol import Fit
+from .._models.registry import fitted
 from . import _finding_sections as findings
 from . import _fit_sections as fits
 from ._analyses import complete
@@ -72,22 +74,20 @@ def write(
         If there is no such fit, or `network` or `gene_sets` cannot be used. Another analysis that the data
         do not allow is left out, and the report says why.
     """
-    view_names(mdata, None)
-    key = find_key(mdata, key)
-    fit_of(mdata, key)
-    copied_if(False, mdata)
+    checks.cohort(mdata)
     path = Path(path).expanduser()
-    with io.replacing(path) as draft:
-        omissions = complete(mdata, key, network, gene_sets)
-        Path(draft).write_text(_page(mdata, key, title, omissions), encoding="utf-8", newline="\n")
+    with provenance.unchanging(), io.replacing(path) as draft:
+        fit = fitted(own(mdata), key)
+        omissions = complete(fit, network, gene_sets)
+        Path(draft).write_text(_page(fit, title, omissions), encoding="utf-8", newline="\n")
     log.info("Wrote the report to %s", path)
     return path
 
 
-def _page(mdata: MuData, key: str, title: str | None, omissions: list[str]) -> str:
+def _page(fit: Fit, title: str | None, omissions: list[str]) -> str:
     with report_style():
-        before = [section for build in _BEFORE_PATIENTS if (section := build(mdata, key)).blocks]
-        after = [build(mdata, key) for build in _AFTER_PATIENTS]
+        before = [section for build in _BEFORE_PATIENTS if (section := build(fit)).blocks]
+        after = [section for build in _AFTER_PATIENTS if (section := build(fit)).blocks]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -99,26 +99,26 @@ def _page(mdata: MuData, key: str, title: str | None, omissions: list[str]) -> s
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     script = (files(__package__) / "templates" / "patients.js").read_text(encoding="utf-8")
-    headline, *paragraphs = summary(mdata, key)
+    headline, *paragraphs = summary(fit.mdata, fit.key)
     return environment.get_template("report.html").render(
         title=title,
         headline=headline.removesuffix("."),
         paragraphs=paragraphs,
-        settled=mdata.uns[key]["diagnostics"]["converged"],
+        settled=fit.model.is_settled(fit),
         omissions=omissions,
         before=before,
         after=after,
-        patients=_patients(mdata, key),
+        patients=_patients(fit),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode("ascii"),
     )
 
 
-def _patients(mdata: MuData, key: str) -> dict[str, Any]:
+def _patients(fit: Fit) -> dict[str, Any]:
     """The patient table as data, for the page to lay out a screenful at a time; no clinical column."""
-    suffixes = {"": "Subtype", "_fine": "Fine subtype", "_confidence": "Confidence", "_p_fused": "P(fused)"}
+    mdata, key = fit.mdata, fit.key
     columns = {"Patient": mdata.obs_names.to_series()}
-    columns |= {header: mdata.obs[key + end] for end, header in suffixes.items() if key + end in mdata.obs}
+    columns |= {fit.model.field(name).header: values for name, values in fit.patients.items()}
     for name, view in mdata.mod.items():
         if key in view.obs:
             columns[f"Cluster in {name}"] = view.obs[key].reindex(mdata.obs_names)

@@ -8,11 +8,12 @@ import pandas as pd
 from mudata import MuData
 from scipy import stats
 
-from .. import _checks, _store
-from .._errors import InputError
+from .._base import checks
+from .._base.errors import InputError
+from .._core import answers, store
+from .._core.grouping import Grouping, clinical_variable, grouping_of, table_of
 from ..stats.adjust import benjamini_hochberg
 from ..stats.contingency import pearson
-from ._grouping import Grouping, clinical_variable, grouping_of, table_of
 
 _MAX_LEVELS = 5000
 # These are censored, so a test that ignores follow-up would mislead.
@@ -28,7 +29,7 @@ def associations(
     *,
     columns: str | Iterable[str] | None = None,
     n_permutations: int = 9999,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
 ) -> pd.DataFrame:
     """Test the groups against clinical columns. A strong link with a plate or a site is a batch effect.
 
@@ -62,15 +63,16 @@ def associations(
     InputError
         If a column is absent.
     """
+    arguments = dict(locals())
     grouping = grouping_of(mdata, groupby)
-    n_permutations = _checks.count("n_permutations", n_permutations, low=0, high=10**8)
-    seed = _checks.seed(rng)
+    n_permutations = checks.count("n_permutations", n_permutations, low=0, high=10**8)
+    seed = checks.seed(rng)
     if not mdata.obs.columns.is_unique:
         raise InputError("Columns of mdata.obs share a name; rename them.")
     if columns is None:
         names = _clinical_columns(mdata, grouping.name)
     else:
-        names = _checks.choices("columns", columns, list(mdata.obs.columns))
+        names = checks.choices("columns", columns, list(mdata.obs.columns))
 
     rows = [
         {"column": str(name), **_test(clinical_variable(mdata.obs[name]), grouping, n_permutations, seed)}
@@ -87,12 +89,19 @@ def associations(
     ).set_index("column")
     table["p_adjusted"] = benjamini_hochberg(table["p_value"].to_numpy())
     table = table.sort_values(["p_value", "effect"], ascending=[True, False])
-    _store.keep(mdata, grouping.name, "associations", table, [grouping.name, *table.index])
+    answers.keep(
+        mdata,
+        grouping.name,
+        "associations",
+        table,
+        arguments | {"rng": seed},
+        columns=[grouping.name, *table.index],
+    )
     return table
 
 
 def _clinical_columns(mdata: MuData, groupby: str) -> list[str]:
-    keys = _store.fit_keys(mdata)
+    keys = store.fit_keys(mdata)
 
     def is_clinical(name: str) -> bool:
         view, _, own = name.partition(":")

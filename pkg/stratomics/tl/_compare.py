@@ -7,22 +7,13 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks, _store
-from .._errors import InputError
-from ..chains import Runner, thread_count
-from ._mixed_factor import require_both_kinds
-from ._mixed_features import MaxFeatures
-from ._mixed_memory import check_comparison_memory
-from ._mixed_models import (
-    Model,
-    Size,
-    Sizes,
-    mixed_factor_model,
-    product_multinomial_model,
-    simplex_factor_model,
-)
-from ._mixed_phenotypes import Bands
-from ._mixed_search import (
+from .._base import checks
+from .._base.errors import InputError
+from .._core import store
+from .._models.mixed.features import MaxFeatures
+from .._models.mixed.memory import check_comparison_memory
+from .._models.mixed.phenotypes import Bands
+from .._models.mixed.search import (
     MIN_TO_SPLIT,
     Effort,
     choose_sizes,
@@ -32,7 +23,17 @@ from ._mixed_search import (
     shuffled,
     split,
 )
-from ._mixed_variables import Names, Source
+from .._models.mixed.sizes import (
+    Model,
+    Size,
+    Sizes,
+    mixed_factor_model,
+    product_multinomial_model,
+    simplex_factor_model,
+)
+from .._models.mixed.variables import Names, Source
+from ..chains import Runner, thread_count
+from ._mixed_factor import require_both_kinds
 
 _LEVEL_PRIOR = 0.5
 
@@ -53,7 +54,7 @@ def compare_models(
     n_factors: Size = None,
     n_chains: int | None = None,
     n_sweeps: int | None = None,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
     n_jobs: int | None = None,
     client: Any = None,
     checkpoint: str | Path | None = None,
@@ -97,15 +98,15 @@ def compare_models(
     """
     from ..kernels.mixed.samplers import log_mean
 
-    key, effort = _checks.key(key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key, effort = checks.key(key_added), Effort.checked(rng, n_chains, n_sweeps)
     offered = {
         "mixed_factor": mixed_factor_model(n_subgroups, n_topics),
         "product_multinomial": product_multinomial_model(n_classes),
         "simplex_factor": simplex_factor_model(n_factors),
     }
-    names = _checks.choices("models", list(offered) if models is None else models, list(offered))
+    names = checks.choices("models", list(offered) if models is None else models, list(offered))
     source = Source(mdata, phenotypes, views, bands, max_features)
-    if key in _store.fit_keys(mdata):
+    if key in store.fit_keys(mdata):
         raise InputError(f"{key!r} names a fit of the cohort; choose another key_added.")
     if "mixed_factor" in names:
         require_both_kinds(source)
@@ -143,9 +144,9 @@ def held_out_parts(patients: np.ndarray, holdout: float, n_folds: int | None, se
     """The rows that each split holds out."""
     order = shuffled(patients, seed, ())
     if n_folds is None:
-        parts = [order[: round(_checks.number("holdout", holdout, high=1) * len(order))]]
+        parts = [order[: round(checks.number("holdout", holdout, high=1) * len(order))]]
     else:
-        parts = np.array_split(order, _checks.count("n_folds", n_folds, low=2, high=min(100, len(order))))
+        parts = np.array_split(order, checks.count("n_folds", n_folds, low=2, high=min(100, len(order))))
     n_held, n_left = sum(map(len, parts)), len(order) - len(parts[0])
     if n_held < 2 or n_left < MIN_TO_SPLIT:
         raise InputError(

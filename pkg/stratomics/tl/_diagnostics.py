@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .._store import find_key, fit_of
+from .._core.store import find_key, fit_of
 
 _MIN_DRAWS = 4
 

@@ -11,14 +11,16 @@ from mudata import MuData
 from scipy import sparse
 from scipy.stats import hypergeom
 
-from .. import _checks, _store, io
-from .._errors import InputError
-from .._log import examples, log
-from .._views import view_names
-from ..pp._genome import genes_of, has_gene
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core import answers, store
+from .._core.genome import genes_of, has_gene
+from .._core.grouping import Grouping, grouping_of, table_of
+from .._core.views import view_names
 from ..stats.adjust import benjamini_hochberg
 from ._gene_evidence import evidence_of
-from ._grouping import Grouping, grouping_of, table_of
 from ._markers import current_markers
 
 Genes = Iterable[str]
@@ -87,18 +89,19 @@ def enrichment(
     InputError
         If the sets cannot be read, or share no gene with the background.
     """
-    min_size = _checks.count("min_size", min_size)
+    arguments = dict(locals())
+    min_size = checks.count("min_size", min_size)
     params: dict[str, Any] = {
         "min_size": min_size,
-        "max_size": _checks.count("max_size", max_size, low=min_size),
-        "alpha": _checks.number("alpha", alpha, high=1),
-        "n_top": _checks.count("n_top", n_top),
-        "min_overlap": _checks.number("min_overlap", min_overlap, high=1),
-        "max_nodes": _checks.count("max_nodes", max_nodes, high=2000),
+        "max_size": checks.count("max_size", max_size, low=min_size),
+        "alpha": checks.number("alpha", alpha, high=1),
+        "n_top": checks.count("n_top", n_top),
+        "min_overlap": checks.number("min_overlap", min_overlap, high=1),
+        "max_nodes": checks.count("max_nodes", max_nodes, high=2000),
     }
     views = view_names(mdata, None)
     is_custom = not (genes is None or isinstance(genes, str))
-    is_ungrouped = is_custom and groupby is None and not _store.fit_keys(mdata)
+    is_ungrouped = is_custom and groupby is None and not store.fit_keys(mdata)
     grouping = None if is_ungrouped else grouping_of(mdata, groupby)
     if grouping is not None and (genes is None or isinstance(genes, str)):
         source, lists, measured = _found_lists(mdata, grouping, genes, params["alpha"], params["n_top"])
@@ -107,6 +110,8 @@ def enrichment(
         source, lists = "custom", {str(label): _names(listed) for label, listed in given.items()}
         measured = pd.Index(np.concatenate([genes_of(mdata.mod[view]) for view in views]))
     universe = _names(measured if background is None else background)
+    if isinstance(gene_sets, str | PathLike):
+        gene_sets = arguments["gene_sets"] = io.read_gene_sets(gene_sets)
     names, members = _memberships(gene_sets, universe, min_size, params["max_size"])
 
     rows, edges = [], []
@@ -129,7 +134,15 @@ def enrichment(
     }
     if grouping is not None:
         params["groupby"] = grouping.name
-        _store.keep(mdata, grouping.name, "enrichment", answer, [grouping.name])
+        answers.keep(
+            mdata,
+            grouping.name,
+            "enrichment",
+            answer,
+            arguments,
+            columns=[grouping.name],
+            answers={"modules": ["network_modules"], "markers": ["markers"]}.get(source, []),
+        )
     return answer
 
 
@@ -149,9 +162,9 @@ def _found_lists(
     mdata: MuData, grouping: Grouping, source: str | None, alpha: float, n_top: int
 ) -> tuple[str, dict[str, pd.Index], Any]:
     """Where the lists come from, each group's list, and the genes that were tested to make them."""
-    modules = _store.current(mdata, grouping.name, "network_modules")
+    modules = answers.current(mdata, grouping.name, "network_modules")
     default = "markers" if modules is None else "modules"
-    source = _checks.choice("genes", default if source is None else source, ("modules", "markers"))
+    source = checks.choice("genes", default if source is None else source, ("modules", "markers"))
     if source == "modules":
         if modules is None:
             raise InputError(
@@ -171,8 +184,6 @@ def _memberships(
     gene_sets: Any, universe: pd.Index, min_size: int, max_size: int
 ) -> tuple[np.ndarray, sparse.csr_array]:
     """The names of the sets to test, and a 0/1 matrix of those sets by the background's genes."""
-    if isinstance(gene_sets, str | PathLike):
-        gene_sets = io.read_gene_sets(gene_sets)
     if not isinstance(gene_sets, Mapping) or not gene_sets:
         raise InputError("gene_sets must be a GMT file, or a mapping from names to genes, with a set in it.")
     sets = [_listed(genes) for genes in gene_sets.values()]

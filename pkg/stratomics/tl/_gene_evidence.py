@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError
-from .._log import examples
-from ..pp._genome import has_gene
+from .._base.errors import InputError
+from .._base.log import examples
+from .._core.genome import has_gene
 from ..stats.beta_uniform import smallest_of
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._models.mixed.family import family_fit
+from .._models.mixed.fit import scored_draws, stored_offsets
+from .._models.mixed.variables import encode
 from ..chains import granted_cores
-from ..pp._conform import conform
-from ._mixed_fit import scored_draws, stored_offsets
-from ._mixed_store import stored_fit
-from ._mixed_variables import encode
+from ..pp.conforming import conform
 
 
 def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: str = "check") -> pd.DataFrame:
@@ -42,8 +42,8 @@ def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: st
     InputError
         If there is no such fit, or the new patients have none of its data or are on another scale.
     """
-    key, fit = stored_fit(mdata, key)
-    if fit["model"] == "two_stage":
+    _, key, fit, _ = family_fit(mdata, key)
+    if "stages" in fit:
         raise InputError(
             "A two-stage fit is not one probability model of all its variables, so it has no likelihood."
         )

@@ -7,16 +7,17 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from .. import _checks, _store
-from .._errors import InputError
-from .._views import cohort_rows, view_names
-from ..pp._blocks import check_matrix, column_blocks
-from ..pp._genome import genes_of, has_gene
-from ..pp._kinds import kind_of
-from ..pp._values import patient_scales, rank_normal, rescale
+from .._base import checks
+from .._base.errors import InputError
+from .._core import answers
+from .._core.blocks import check_matrix, column_blocks
+from .._core.genome import genes_of, has_gene
+from .._core.grouping import Grouping, grouping_of, table_of
+from .._core.kinds import kind_of
+from .._core.views import cohort_rows, view_names
+from ..pp.values import patient_scales, rank_normal, rescale
 from ..stats import moderated
 from ..stats.adjust import benjamini_hochberg
-from ._grouping import Grouping, grouping_of, table_of
 
 _LABELS = ("group", "view", "feature", "gene")
 _NUMBERS = ("mean", "mean_rest", "effect", "t", "df", "p_value", "log10_p", "p_adjusted")
@@ -61,8 +62,9 @@ def markers(
     InputError
         If the column or a view is absent, or a view that was asked for holds unordered categories.
     """
+    arguments = dict(locals())
     grouping = grouping_of(mdata, groupby)
-    ranked = _checks.choice("transform", transform, ("ranks", "none")) == "ranks"
+    ranked = checks.choice("transform", transform, ("ranks", "none")) == "ranks"
     tables: dict[str, list[pd.DataFrame]] = {label: [] for label in grouping.labels}
     for name in view_names(mdata, views):
         view, codes = mdata.mod[name], grouping.codes[cohort_rows(mdata, name)]
@@ -86,15 +88,22 @@ def markers(
         for column in _LABELS:
             codes, values = pd.factorize(table[column])
             table[column] = pd.Categorical.from_codes(codes, values.astype(str).astype(object))
-    _store.keep(mdata, grouping.name, "markers", table, [grouping.name])
-    _store.keep(mdata, grouping.name, "markers_params", {"transform": transform})
+    answers.keep(
+        mdata,
+        grouping.name,
+        "markers",
+        table,
+        arguments,
+        columns=[grouping.name],
+        views=view_names(mdata, views),
+    )
+    mdata.uns[grouping.name]["markers_params"] = {"transform": transform}
     return table
 
 
 def current_markers(mdata: MuData, grouping: Grouping) -> pd.DataFrame:
-    """The stored markers; new ones if there are none, or the groups have changed since."""
-    stored = _store.current(mdata, grouping.name, "markers")
-    return markers(mdata, grouping.name) if stored is None else stored
+    """The stored markers, redone if they no longer hold; made now if there are none."""
+    return answers.fresh(mdata, grouping.name, markers, groupby=grouping.name)
 
 
 def _blocks(view: AnnData, kind: str, comparable: bool) -> Iterator[np.ndarray]:

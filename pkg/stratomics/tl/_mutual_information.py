@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks, _store
-from .._errors import InputError
-from .._memory import require_memory
+from .._base import checks
+from .._base.errors import InputError
+from .._base.memory import require_memory
+from .._core import answers
+from .._models.mixed.family import family_fit
+from .._models.mixed.fit import stored_offsets
+from .._models.mixed.information import normalised_information, second_moments
+from .._models.mixed.variables import Names
 from ..chains import thread_count
-from ..posterior.information import normalised_information, second_moments
-from ._mixed_fit import stored_offsets
-from ._mixed_store import stored_fit
-from ._mixed_variables import Names
 
 MAX_VARIABLES = 10_000
 N_PAIRS = 1000
@@ -58,11 +59,12 @@ def mutual_information(
     InputError
         If there is no such fit or variable, or there are more than 10,000 variables.
     """
-    key, fit = stored_fit(mdata, key)
-    interval = _checks.number("interval", interval, high=1)
+    arguments = dict(locals())
+    _, key, fit, _ = family_fit(mdata, key)
+    interval = checks.number("interval", interval, high=1)
     n_jobs = thread_count(n_jobs)
     known = {str(name): position for position, name in enumerate(fit["variables"]["variable"])}
-    names = list(known) if variables is None else _checks.choices("variables", variables, known)
+    names = list(known) if variables is None else checks.choices("variables", variables, known)
     if len(names) > MAX_VARIABLES:
         raise InputError(
             f"{len(names):,} variables are over the limit of {MAX_VARIABLES:,}, and their tables would take "
@@ -79,7 +81,9 @@ def mutual_information(
     first, second = _strongest_pairs(by_name["mean"])
     summaries = {name: square[first, second].astype(float) for name, square in by_name.items()}
     pairs = pd.DataFrame({"first": labels[first], "second": labels[second], **summaries})
-    _store.keep(mdata, key, "mutual_information", {**by_name, "variables": labels, "pairs": pairs.copy()})
+    answers.keep(
+        mdata, key, "mutual_information", {**by_name, "variables": labels, "pairs": pairs.copy()}, arguments
+    )
     return {
         **{name: pd.DataFrame(square, names, names, copy=True) for name, square in by_name.items()},
         "pairs": pairs,

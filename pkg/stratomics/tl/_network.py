@@ -9,13 +9,15 @@ import pandas as pd
 from mudata import MuData
 from scipy import sparse
 
-from .. import _checks, _store, io
-from .._errors import InputError
-from .._log import examples
+from .. import io
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples
+from .._core import answers, store
+from .._core.grouping import grouping_of, table_of
 from ..stats import beta_uniform
 from ..stats.subgraph import best_subgraph
 from ._gene_evidence import by_gene, evidence_of
-from ._grouping import grouping_of, table_of
 from ._markers import current_markers
 
 _LOOSEST_FDR = 0.01
@@ -82,12 +84,13 @@ def network_modules(
     InputError
         If the network or the table cannot be read, or they share no gene.
     """
-    if fdr is not None and not 0 < _checks.number("fdr", fdr, high=1) < 1:
+    arguments = dict(locals())
+    if fdr is not None and not 0 < checks.number("fdr", fdr, high=1) < 1:
         raise InputError(f"fdr must be above 0 and below 1, not {fdr!r}.")
     genes, links = _read_links(network)
     if isinstance(mdata, pd.DataFrame):
         markers, grouping = mdata, None
-    elif markers is not None and groupby is None and not _store.fit_keys(mdata):
+    elif markers is not None and groupby is None and not store.fit_keys(mdata):
         grouping = None
     else:
         grouping = grouping_of(mdata, groupby)
@@ -102,7 +105,7 @@ def network_modules(
         )
     labels = list(evidence["group"].unique())
     if groups is not None:
-        labels = _checks.choices("groups", groups, labels)
+        labels = checks.choices("groups", groups, labels)
 
     modules, nodes, edges = [], [], []
     for label in labels:
@@ -124,7 +127,19 @@ def network_modules(
     }
     if grouping is not None:
         params.update(groupby=grouping.name)
-        _store.keep(mdata, grouping.name, "network_modules", answer, [grouping.name])
+        ends = sparse.triu(links).nonzero()
+        arguments["network"] = pd.DataFrame(
+            {end: pd.Categorical.from_codes(at, genes) for end, at in zip("ab", ends, strict=True)}
+        )
+        answers.keep(
+            mdata,
+            grouping.name,
+            "network_modules",
+            answer,
+            arguments,
+            columns=[grouping.name],
+            answers=["markers"] * (arguments["markers"] is None),
+        )
     return answer
 
 

@@ -1,18 +1,16 @@
 """Assign new patients to the subtypes of a fit."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks, _store
-from .._errors import InputError
-from .._log import examples, log
-from ..pp._conform import conform
-
-_MODELS = ("psdf", "mixed_factor", "product_multinomial", "simplex_factor", "two_stage")
+from .._base.errors import InputError
+from .._base.log import examples, log
+from .._core.renaming import subtype_names
+from .._models.registry import fitted
+from ..pp.conforming import conform
 
 
 def predict(mdata: MuData, new: Any, *, key: str | None = None, scale: str = "check") -> pd.DataFrame:
@@ -47,14 +45,16 @@ def predict(mdata: MuData, new: Any, *, key: str | None = None, scale: str = "ch
     """
     if not isinstance(mdata, MuData):
         raise InputError(f"Expected the MuData that holds the fit, not {type(mdata).__name__}.")
-    key = _store.find_key(mdata, key)
-    fit = _store.fit_of(mdata, key)
-    model = import_module(f"._{_checks.choice('The model of the fit', fit['model'], _MODELS)}", __package__)
-    views = [str(name) for name in fit["params"].get("views", ())]
-    conformed = conform(mdata, new, views=views, scale=scale)
-    answer = model.assign(mdata, key, conformed)
+    fit = fitted(mdata, key)
+    views = [str(name) for name in fit.params.get("views", ())]
+    answer = fit.model.assign(fit, conform(mdata, new, views=views, scale=scale))
 
-    probabilities = answer.drop(columns="p_fused", errors="ignore")
+    extra = answer[answer.columns.intersection(list(fit.model.own_fields))]
+    probabilities, names = answer.drop(columns=extra.columns), subtype_names(mdata, fit.key)
+    # Subtypes that the user has merged under one name pool their probabilities.
+    probabilities = (
+        probabilities.T.groupby(lambda label: names.get(label, label), sort=False).sum(min_count=1).T
+    )
     values = probabilities.to_numpy(dtype=float)
     assigned = ~np.isnan(values).all(axis=1)
     if not assigned.any():
@@ -71,7 +71,8 @@ def predict(mdata: MuData, new: Any, *, key: str | None = None, scale: str = "ch
     columns = {
         "subtype": pd.Categorical.from_codes(best, categories=labels),
         "confidence": np.fmax.reduce(values, axis=1),
-        "p_fused": answer["p_fused"].to_numpy(dtype=float) if "p_fused" in answer else np.nan,
+        "p_fused": np.nan,
+        **{str(name): column.array for name, column in extra.items()},
         **{f"p_{label}": column for label, column in zip(labels, values.T, strict=True)},
     }
     return pd.DataFrame(columns, index=answer.index.rename("patient"))

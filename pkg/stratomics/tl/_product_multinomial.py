@@ -5,15 +5,14 @@ from typing import Any
 
 from mudata import MuData
 
-from .. import _checks
-from .._store import new_key
-from ._mixed_features import MaxFeatures
-from ._mixed_fit import assign as assign
-from ._mixed_fit import fit_and_store
-from ._mixed_models import Size, product_multinomial_model
-from ._mixed_phenotypes import Bands
-from ._mixed_search import Effort
-from ._mixed_variables import Names, Source
+from .._base import checks
+from .._core.store import new_key
+from .._models.mixed.features import MaxFeatures
+from .._models.mixed.fit import fit_and_store
+from .._models.mixed.phenotypes import Bands
+from .._models.mixed.search import Effort
+from .._models.mixed.sizes import Size, product_multinomial_model
+from .._models.mixed.variables import Names, Source
 
 
 def product_multinomial(
@@ -28,7 +27,7 @@ def product_multinomial(
     level_prior: float = 0.5,
     n_chains: int | None = None,
     n_sweeps: int | None = None,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
     n_jobs: int | None = None,
     client: Any = None,
     checkpoint: str | Path | None = None,

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from .. import _checks
-from .._errors import InputError
-from .._log import examples
-from .._memory import require_memory
-from .._store import fit_of
-from ..posterior.similarity import every_view
-from ._psdf_results import similarity_among
+from .._base import checks
+from .._base.errors import InputError
+from .._base.log import examples
+from .._base.memory import require_memory
+from .._models.psdf.results import similarity_among
+from .._models.psdf.similarity import every_view
+from .._models.registry import fitted
 
 
 def similarity(
@@ -42,9 +42,7 @@ def similarity(
     InputError
         If the fit is of another model, an id is unknown, or the table would not fit in memory.
     """
-    fit = fit_of(mdata, key)
-    if fit["model"] != "psdf":
-        raise InputError(f"Similarities come from tl.psdf, and this fit is from tl.{fit['model']}.")
+    fit = fitted(mdata, key, holding="n_clusters", source="tl.psdf").record
     ids = mdata.obs_names if patients is None else pd.Index(np.atleast_1d(patients))
     if not ids.isin(mdata.obs_names).all():
         raise InputError(f"The cohort has no patients {examples(ids[~ids.isin(mdata.obs_names)])}.")
@@ -54,7 +52,7 @@ def similarity(
     labels = np.asarray(fit["draws"]["labels"])[:, :, positions]
     names = [str(name) for name in fit["params"]["views"]]
     partitions = (
-        every_view(labels) if view is None else labels[:, names.index(_checks.choice("view", view, names))]
+        every_view(labels) if view is None else labels[:, names.index(checks.choice("view", view, names))]
     )
     matrix = similarity_among(partitions, np.where(positions < 0, -1, np.arange(len(ids))))
     return pd.DataFrame(matrix, index=ids, columns=ids, copy=False)

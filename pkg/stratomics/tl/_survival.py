@@ -8,12 +8,13 @@ import pandas as pd
 from mudata import MuData
 from scipy.special import ndtr
 
-from .. import _checks, _store
-from .._errors import InputError
-from ..io._cells import id_text
-from ..io._survival import parse_survival
+from .._base import checks
+from .._base.errors import InputError
+from .._core import answers
+from .._core.cells import id_text
+from .._core.grouping import MAX_GROUPS, Grouping, clinical_variable, grouping_name, grouping_of, table_of
+from .._core.outcomes import parse_survival
 from ..stats import cox, kaplan_meier, logrank
-from ._grouping import MAX_GROUPS, Grouping, clinical_variable, grouping_name, grouping_of, table_of
 
 _MOST_PERMUTATIONS, _FEWEST_PERMUTATIONS = 9999, 199
 _PERMUTED_CELLS = 100_000_000
@@ -30,7 +31,7 @@ def survival(
     fused: bool = False,
     reference: str | None = None,
     n_permutations: int | None = None,
-    rng: _checks.Seed = 0,
+    rng: checks.Seed = 0,
 ) -> dict[str, Any]:
     """Compare survival between groups: Kaplan-Meier curves, the log-rank test and a Cox model.
 
@@ -76,6 +77,7 @@ def survival(
     InputError
         If a column is absent or unreadable, or no patient has a group, a time and a status.
     """
+    arguments = dict(locals())
     name = grouping_name(mdata, groupby)
     if fused and f"{name}_fused" not in mdata.obs:
         raise InputError(f"{name!r} has no fused patients: fused=True needs a tl.psdf fit of several views.")
@@ -84,8 +86,8 @@ def survival(
         covariates = []
     else:
         others = [column for column in mdata.obs.columns if column not in {grouping.name, time, event}]
-        covariates = _checks.choices("covariates", covariates, others)
-    seed = _checks.seed(rng)
+        covariates = checks.choices("covariates", covariates, others)
+    seed = checks.seed(rng)
 
     records = parse_survival(mdata.obs, time=time, event=event, event_values=event_values)
     known = (grouping.codes >= 0) & records["time"].notna().to_numpy()
@@ -97,7 +99,7 @@ def survival(
     if n_permutations is None:
         cells = len(times) + len(grouping.labels) * len(np.unique(times[events]))
         n_permutations = int(np.clip(_PERMUTED_CELLS // cells, _FEWEST_PERMUTATIONS, _MOST_PERMUTATIONS))
-    n_permutations = _checks.count("n_permutations", n_permutations, low=0, high=10**8)
+    n_permutations = checks.count("n_permutations", n_permutations, low=0, high=10**8)
 
     variables = {column: clinical_variable(mdata.obs[column])[known].array for column in covariates}
     variables = {grouping.name: pd.Categorical.from_codes(grouping.codes, grouping.labels), **variables}
@@ -128,7 +130,10 @@ def survival(
         "curves": curves,
         "cox": terms,
     }
-    _store.keep(mdata, grouping.name, "survival", answer, [grouping.name, time, event, *covariates])
+    arguments |= {"groupby": name, "covariates": covariates, "rng": seed}
+    answers.keep(
+        mdata, grouping.name, "survival", answer, arguments, columns=[grouping.name, time, event, *covariates]
+    )
     return answer
 
 
@@ -191,7 +196,7 @@ def _cox_model(
 def _reference_level(levels: pd.Categorical, events: np.ndarray, given: str | None) -> str:
     sizes = np.bincount(levels.codes, minlength=len(levels.categories))
     if given is not None:
-        return _checks.choice("reference", id_text(given), list(levels.categories[sizes > 0]))
+        return checks.choice("reference", id_text(given), list(levels.categories[sizes > 0]))
     has_event = np.bincount(levels.codes[events], minlength=len(sizes)) > 0
     return str(levels.categories[np.argmax(sizes + len(levels) * has_event)])
 

@@ -1,0 +1,1 @@
+"""The models: a folder each, whose ``model.py`` holds a `protocol.Model` as ``MODEL``."""

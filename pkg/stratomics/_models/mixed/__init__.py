@@ -1,0 +1,1 @@
+"""What the mixed factor model and its baselines share."""

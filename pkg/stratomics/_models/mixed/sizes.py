@@ -1,0 +1,103 @@
+"""The three models as the grid search, the fit and the comparison see them: sizes, and a sampler for each."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from ..._base import checks
+from ..._base.errors import InputError
+from ...chains import Sampler
+
+Size = int | Iterable[int] | None
+Sizes = tuple[int, ...]
+
+MAX_SIZE = 256
+FIRST_TRUNCATION = 64
+
+
+class Model(NamedTuple):
+    name: str
+    axes: dict[str, list[int] | None]
+    """The candidates for each size, or None to leave them to the search. A Dirichlet process has no sizes."""
+    sampler: Callable[[int, int, Sizes], Sampler]
+    """From the number of sweeps, the fold and the sizes."""
+    priors: dict[str, float]
+
+
+def _candidates(name: str, size: Size) -> list[int] | None:
+    if size is None:
+        return None
+    listed: Any = size if isinstance(size, Iterable) and not isinstance(size, str) else [size]
+    candidates = sorted({checks.count(name, value, high=MAX_SIZE) for value in listed})
+    if not candidates:
+        raise InputError(f"{name} must hold at least one number.")
+    return candidates
+
+
+def _priors(**priors: float) -> dict[str, float]:
+    return {name: checks.number(name, value, low=0.01, high=10**6) for name, value in priors.items()}
+
+
+def mixed_factor_model(
+    n_subgroups: Size,
+    n_topics: Size,
+    subgroup_prior: float = 1.0,
+    topic_prior: float = 0.5,
+    phenotype_prior: float = 0.5,
+    genomic_prior: float = 0.5,
+) -> Model:
+    from ...kernels.mixed.samplers import MixedFactor
+
+    subgroups, topics = _candidates("n_subgroups", n_subgroups), _candidates("n_topics", n_topics)
+    if subgroups and topics and topics[0] > subgroups[-1]:
+        raise InputError(
+            f"n_topics ({topics[0]}) cannot exceed n_subgroups ({subgroups[-1]}): "
+            "the data cannot tell further topics apart."
+        )
+    priors = _priors(
+        subgroup_prior=subgroup_prior,
+        topic_prior=topic_prior,
+        phenotype_prior=phenotype_prior,
+        genomic_prior=genomic_prior,
+    )
+
+    def sampler(n_sweeps: int, fold: int, sizes: Sizes) -> Sampler:
+        return MixedFactor(n_sweeps, fold, sizes[0], sizes[1], tuple(priors.values()))
+
+    return Model("mixed_factor", {"n_subgroups": subgroups, "n_topics": topics}, sampler, priors)
+
+
+def finite_mixture_model(name: str, size: Size, class_prior: float = 1.0, level_prior: float = 0.5) -> Model:
+    """The product multinomial mixture, whose number of classes the caller knows as `name`."""
+    from ...kernels.mixed.samplers import MixedFactor
+
+    priors = _priors(class_prior=class_prior, level_prior=level_prior)
+
+    def sampler(n_sweeps: int, fold: int, sizes: Sizes) -> Sampler:
+        return MixedFactor(n_sweeps, fold, sizes[0], 0, (priors["class_prior"], *[priors["level_prior"]] * 3))
+
+    return Model("product_multinomial", {name: _candidates(name, size)}, sampler, priors)
+
+
+def product_multinomial_model(n_classes: Size, class_prior: float = 1.0, level_prior: float = 0.5) -> Model:
+    from ...kernels.mixed.samplers import DirichletProcess
+
+    finite = finite_mixture_model("n_classes", n_classes, class_prior, level_prior)
+    if n_classes is not None:
+        return finite
+    prior = finite.priors["level_prior"]
+
+    def sampler(n_sweeps: int, fold: int, sizes: Sizes) -> Sampler:
+        return DirichletProcess(n_sweeps, fold, sizes[0], prior)
+
+    return Model(finite.name, {}, sampler, {"level_prior": prior})
+
+
+def simplex_factor_model(n_factors: Size, level_prior: float = 0.5) -> Model:
+    from ...kernels.mixed.samplers import SimplexFactor
+
+    priors = _priors(level_prior=level_prior)
+
+    def sampler(n_sweeps: int, fold: int, sizes: Sizes) -> Sampler:
+        return SimplexFactor(n_sweeps, fold, sizes[0], priors["level_prior"])
+
+    return Model("simplex_factor", {"n_factors": _candidates("n_factors", n_factors)}, sampler, priors)

@@ -1,0 +1,1 @@
+"""The Mixed Factor Model."""

@@ -1,0 +1,1 @@
+"""Patient-specific data fusion (Yuan, Savage and Markowetz 2011)."""

@@ -1,0 +1,30 @@
+"""New patients against a fusion fit's draws."""
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from ...kernels.fusion.layout import lay_out
+from .fusion import mean_memberships
+from .inputs import calls_by_name, gather_again
+
+
+def assign(mdata: MuData, key: str, new: MuData) -> pd.DataFrame:
+    """Each subtype's probability, and ``p_fused``, for patients whom `pp.conform` has prepared."""
+    fit, inputs = mdata.uns[key], gather_again(mdata, key)
+    main = [inputs.names.index(name) for name in fit["params"]["main_views"]]
+    together = []
+    for name, calls in zip(inputs.names, inputs.calls, strict=True):
+        added = calls_by_name(new, name, mdata.mod[name].var[f"{key}_weight"].notna().to_numpy()).codes
+        # A category that the cohort never had for a feature says nothing about its clusters.
+        added[calls.frequencies[np.arange(added.shape[1]), added] == 0] = -1
+        together.append(calls._replace(codes=np.concatenate([calls.codes, added])))
+    layout = lay_out(together)
+    draws = fit["draws"]
+    shares, p_fused = mean_memberships(
+        layout, draws["snapshots"], np.asarray(draws["subtypes"], dtype=int), (main[0], main[-1]), new.n_obs
+    )
+    present = layout.present[:, len(inputs.rows) :]
+    shares[~present.any(axis=0)] = np.nan
+    table = pd.DataFrame(shares, index=new.obs_names, columns=[str(k + 1) for k in range(shares.shape[1])])
+    return table.assign(p_fused=np.where(present[main].all(axis=0) & (len(main) == 2), p_fused, np.nan))

@@ -1,0 +1,141 @@
+"""Check the arguments, run the chains and summarise them."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mudata import MuData
+from threadpoolctl import threadpool_limits
+
+from ..._base import checks
+from ..._base.errors import InputError
+from ..._base.log import log
+from ..._core.copying import copied_if
+from ..._core.store import new_key
+from ..._core.views import view_names
+from ...chains import Chain, Runner, State
+from ...kernels.fusion.layout import lay_out
+from ...kernels.fusion.sampler import FusionSampler
+from .fusion import Pooled, defining_patients, summarise
+from .inputs import gather, neighbours_in
+from .results import store
+from .subtypes import SMALL_COHORT, Draws, find_subtypes
+
+DEFAULT_SWEEPS = 60
+FIRST_CHAINS, FIRST_CHAINS_IF_SMALL = 16, 64
+"""In a small cohort chains cost little, and each undecided patient counts for more."""
+SWEEP_BUDGET = 8_000
+"""Chains are added only while all of them together stay within this many sweeps."""
+ENOUGH_AGREEMENT = 0.9
+MAX_SUBTYPES = 100
+
+
+def fit_psdf(
+    mdata: MuData,
+    *,
+    views: str | Sequence[str] | None = None,
+    main_views: Sequence[str] | None = None,
+    fusion_prior: float | None = None,
+    prior_mass: float | Mapping[str, float] | None = None,
+    feature_weights: str | None = "redundancy",
+    n_subtypes: int | None = None,
+    n_chains: int | None = None,
+    n_sweeps: int | None = None,
+    rng: checks.Seed = 0,
+    n_jobs: int | None = None,
+    client: Any = None,
+    checkpoint: str | Path | None = None,
+    key_added: str = "psdf",
+    copy: bool = False,
+) -> MuData | None:
+    """What `tl.psdf` documents."""
+    names = view_names(mdata, views)
+    pair = _main_pair(names, main_views)
+    key, seed = new_key(mdata, key_added), checks.seed(rng)
+    if n_subtypes is not None:
+        n_subtypes = checks.count("n_subtypes", n_subtypes, high=min(MAX_SUBTYPES, mdata.n_obs))
+    if n_chains is not None:
+        n_chains = checks.count("n_chains", n_chains, high=10_000)
+    n_sweeps = DEFAULT_SWEEPS if n_sweeps is None else checks.count("n_sweeps", n_sweeps, low=2, high=10**7)
+    if fusion_prior is not None:
+        fusion_prior = checks.number("fusion_prior", fusion_prior, high=1)
+    masses = _prior_masses(names, prior_mass)
+    sampler = FusionSampler(n_sweeps, n_sweeps // 2, fusion_prior, masses)
+    runner = Runner("psdf", n_jobs=n_jobs, client=client, checkpoint=checkpoint)
+    params = {
+        "views": names,
+        "main_views": [names[view] for view in dict.fromkeys(pair)],
+        "fusion_prior": fusion_prior,
+        "prior_mass": None if masses is None else list(masses),
+        "feature_weights": feature_weights,
+        "n_subtypes": n_subtypes,
+        "rng": seed,
+    }
+
+    # With more threads a matrix product sums in another order, and one seed would give several results.
+    with threadpool_limits(1), ThreadPoolExecutor(runner.n_jobs) as pool:
+        inputs = gather(mdata, names, feature_weights, pool.map)
+        layout = lay_out(inputs.calls)
+        defining = defining_patients(layout.present, pair)
+        chains: list[State] = []
+        neighbours: list[Any] = []
+        first = FIRST_CHAINS_IF_SMALL if len(inputs.rows) < SMALL_COHORT else FIRST_CHAINS
+        wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, first))
+        with runner:
+            while True:
+                chains += runner.run(layout, [Chain(sampler, seed, (c,)) for c in range(len(chains), wanted)])
+                pooled = Pooled.of(sampler, chains, layout)
+                neighbours = neighbours or neighbours_in(
+                    mdata, inputs, pooled.means["p_selected"].mean(axis=0), pool.map
+                )
+                draws = Draws(pooled.labels, pooled.p_fused(pair), pair, neighbours)
+                subtypes = find_subtypes(draws.among(defining), n_subtypes, pool.map)
+                converged, wanted = subtypes.agreement >= ENOUGH_AGREEMENT, 2 * wanted
+                if converged or n_chains or wanted * n_sweeps > SWEEP_BUDGET:
+                    break
+        summary = summarise(layout, pooled, draws, subtypes, n_subtypes, pool.map)
+
+        mdata, effort = copied_if(copy, mdata), {"n_chains": len(chains), "n_sweeps": n_sweeps}
+        diagnostics = {"chain_agreement": subtypes.agreement, "converged": converged, **effort}
+        store(
+            mdata, key, inputs, layout.present, pooled, summary, pair, params | effort, diagnostics, pool.map
+        )
+    _announce(mdata, key, n_subtypes)
+    return mdata if copy else None
+
+
+def _main_pair(names: list[str], main_views: Sequence[str] | None) -> tuple[int, int]:
+    if main_views is None:
+        if len(names) > 2:
+            log.info(f"The main views, whose agreement is reported, are {names[0]} and {names[1]}.")
+        return 0, min(1, len(names) - 1)
+    chosen = checks.choices("main_views", main_views, names)
+    if len(chosen) != 2:
+        raise InputError(f"main_views must name two views, not {len(chosen)}.")
+    return names.index(chosen[0]), names.index(chosen[1])
+
+
+def _prior_masses(names: list[str], given: float | Mapping[str, float] | None) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    masses = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+    if set(masses) != set(names):
+        raise InputError(f"prior_mass must be one number, or name each of the views {names}.")
+    return tuple(checks.number("prior_mass", masses[name], low=0.001, high=10**6) for name in names)
+
+
+def _announce(mdata: MuData, key: str, n_asked: int | None) -> None:
+    diagnostics, n_found = mdata.uns[key]["diagnostics"], mdata.obs[key].nunique()
+    agreement = (
+        f"ARI {diagnostics['chain_agreement']:.2f} between two halves of {diagnostics['n_chains']} chains"
+    )
+    log.info(f"Found {n_found} subtype{'s' * (n_found != 1)} ({agreement}); stored as obs[{key!r}].")
+    if n_asked is not None and n_found < n_asked:
+        log.warning(f"{n_asked} subtypes were asked for, but the draws tell only {n_found} groups apart.")
+    if not diagnostics["converged"]:
+        log.warning(
+            f"The chains do not agree on the subtypes ({agreement}), so another seed may give others. "
+            "Raise n_chains, or treat the subtypes as tentative."
+        )

@@ -1,0 +1,1 @@
+"""The simplex factor model."""

@@ -1,0 +1,1 @@
+"""Broad groups from the phenotypes, then genomic subtypes inside each."""

@@ -1,1 +1,0 @@
-"""From draws to summaries. Arrays only."""
