@@ -12,8 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
 from stratomics._base import memory
-from stratomics._models.psdf import results
-from stratomics.tl import _psdf
+from stratomics._models.psdf import fit as _psdf
+from stratomics._models.psdf import results as stored
 
 SMALL = {"n_patients": 60, "n_features": 120}
 QUICK = {"n_chains": 4, "n_sweeps": 30}
@@ -66,7 +66,7 @@ def test_similarities_are_shares_of_the_draws(fitted):
 
 def test_a_large_cohort_gets_the_same_subtypes_without_a_square_matrix(fitted, monkeypatch):
     whole = fitted("paper", sizes=SMALL, **QUICK)
-    monkeypatch.setattr(results, "MAX_STORED_SIMILARITY", 50)
+    monkeypatch.setattr(stored, "MAX_STORED_SIMILARITY", 50)
     large = fitted("paper", sizes=SMALL, **QUICK)
     assert "psdf_similarity" not in {*large.obsp, *large["cn"].obsp}
     pd.testing.assert_frame_equal(results(large), results(whole))

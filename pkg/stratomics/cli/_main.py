@@ -14,7 +14,6 @@ from typing import Any
 
 from .._base.errors import InputError
 from .._base.log import log
-from . import _predict, _run
 from ._arguments import parse
 from ._messages import explain
 
@@ -38,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     try:
         with _shell_manners(arguments):
-            summary = {"run": _run.run, "predict": _predict.predict}[arguments.command](arguments)
+            summary = arguments.job(arguments)
     except KeyboardInterrupt:
         resume = " The same command resumes from the checkpoint." if vars(arguments).get("checkpoint") else ""
         return _fail(f"interrupted; no results were written.{resume}", INTERRUPTED)

@@ -34,7 +34,7 @@ def add_command(commands: Any) -> None:
         help="refuse data on another scale (default), cut it at its own quantiles, or skip the check",
     )
     add_output(parser)
-    parser.set_defaults(check=check_patients_given)
+    parser.set_defaults(check=check_patients_given, job=predict)
 
 
 def check_patients_given(parser: ArgumentParser, arguments: Namespace) -> None:

@@ -10,6 +10,8 @@ from ._shared import clean_levels as clean_levels
 from ._shared import make_cohort as make_cohort
 from ._shared import parse_survival as parse_survival
 from ._shared import replacing as replacing
+from ._signature import read_signature as read_signature
+from ._signature import write_signature as write_signature
 from ._write import write as write
 from ._write import write_table as write_table
 from .sources import read_matrix as read_matrix

@@ -1,3 +1,5 @@
+from ._confounding import confounding as confounding
+from ._consensus import consensus as consensus
 from ._enrichment import enrichment as enrichment
 from ._features import features as features
 from ._fusion import fusion as fusion
@@ -8,6 +10,8 @@ from ._mixed_information import mutual_information as mutual_information
 from ._mixed_subgroups import subgroups as subgroups
 from ._network import network as network
 from ._palette import palette as palette
+from ._replicability import replicability as replicability
 from ._similarity import similarity as similarity
 from ._survival import survival as survival
 from ._trace import trace as trace
+from ._validation import validation as validation

@@ -1,3 +1,4 @@
+from ._adjust import adjust as adjust
 from ._aggregate import aggregate_genes as aggregate_genes
 from ._discretize import discretize as discretize
 from ._probes import match_probes as match_probes

@@ -1,7 +1,10 @@
 from ._associations import associations as associations
 from ._compare import compare_models as compare_models
+from ._confounding import confounding as confounding
+from ._describe import describe as describe
 from ._diagnostics import diagnostics as diagnostics
 from ._enrichment import enrichment as enrichment
+from ._guided import guided_subtypes as guided_subtypes
 from ._log_predictive import log_predictive as log_predictive
 from ._markers import markers as markers
 from ._mixed_factor import mixed_factor as mixed_factor
@@ -10,7 +13,9 @@ from ._network import network_modules as network_modules
 from ._predict import predict as predict
 from ._product_multinomial import product_multinomial as product_multinomial
 from ._psdf import psdf as psdf
+from ._signature import signature as signature
 from ._similarity import similarity as similarity
 from ._simplex_factor import simplex_factor as simplex_factor
 from ._survival import survival as survival
 from ._two_stage import two_stage as two_stage
+from ._validate import validate as validate
