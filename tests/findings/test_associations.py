@@ -55,7 +55,7 @@ def test_only_clinical_columns_are_tested_by_default(table, cohort_of):
         "fit_p_fused": serial,
     }
     mdata = cohort_of(table.rename(columns={"group": "fit"}).assign(**extra))
-    mdata.uns["fit"] = {"model": "psdf"}
+    mdata.uns["fit"] = {"model": "psdf", "format": 1, "version": "0.1.0", "params": {}}
     assert set(stx.tl.associations(mdata).index) == {"age", "plate", "site"}
     asked = stx.tl.associations(mdata, columns=["barcode", "OS.time"])
     assert asked["p_value"].isna().to_dict() == {"OS.time": False, "barcode": True}

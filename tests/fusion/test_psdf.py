@@ -48,7 +48,7 @@ def test_the_stored_fields_agree_with_each_other(acc_fit):
     assert fit["n_clusters"]["probability"].sum() == pytest.approx(1)
 
     levels = pd.DataFrame(acc_fit.obsm["psdf_levels"], obs.index, fit["levels"].index)
-    assert levels.nunique().astype(str).tolist() == list(levels)
+    assert levels.nunique().tolist() == list(levels)
     assert (levels[fit["levels"]["chosen"].idxmax()] == obs["psdf"].astype(int)).all()
     for coarse, fine in zip(levels.columns, levels.columns[1:], strict=False):
         assert levels.groupby(fine, observed=True)[coarse].nunique().max() == 1

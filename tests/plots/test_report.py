@@ -43,7 +43,7 @@ def test_a_fresh_fit_gets_a_full_report(acc_fit, acc_sources, opened):
     mdata = acc_fit.copy()
     page = opened(mdata, network=acc_sources[0], gene_sets=acc_sources[1])
     assert page.locator("h2").all_text_contents() == [
-        *("Subtypes", "Survival", "Clinical columns", "Fusion and features", "Markers", "Network modules"),
+        *("Subtypes", "Survival", "Clinical columns", "The model", "Markers", "Network modules"),
         *("Pathways", "Patients", "Data", "Diagnostics", "Methods"),
     ]
     assert {"survival", "associations", "markers", "network_modules", "enrichment"} <= set(mdata.uns["psdf"])

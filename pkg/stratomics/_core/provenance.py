@@ -101,7 +101,8 @@ def unchanging() -> Iterator[None]:
 def _digests(mdata: MuData, read: Read) -> np.ndarray | None:
     """31 bits for each patient, which R can hold. None if what was read is gone."""
     if read.view is None:
-        obs = mdata.obs.rename(columns=str)
+        # mudata's own reader leaves a "/" in a name as io.write stored it.
+        obs = mdata.obs.rename(columns=lambda name: str(name).replace("%2F", "/"))
         if not set(read.names or ()) <= set(obs.columns):
             return None
         hashes = np.column_stack([column_hashes(obs[name]) for name in read.names or ()])

@@ -7,8 +7,7 @@ from argparse import (
     Namespace,
     RawDescriptionHelpFormatter,
 )
-from collections.abc import Mapping, Sequence
-from inspect import Parameter, signature
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._base.version import __version__
@@ -17,8 +16,6 @@ from . import _predict, _run
 from ._inputs import add_data
 from ._options import ByName, add_output, names, numbers, path, whole
 
-_MODEL_OPTIONS = ("phenotypes", "n_topics", "fusion_prior")
-"""Options that only some models take, under the names of their arguments."""
 _KINDS = "calls, log_ratio, absolute, counts, continuous, binary or categorical"
 _RUN_EXAMPLES = """examples:
   stratomics run --example --out results
@@ -127,18 +124,3 @@ def _check_run(parser: ArgumentParser, arguments: Namespace) -> None:
         parser.error("--time and --event go together")
     if arguments.select == "all" and arguments.max_features:
         parser.error("--select all takes no --max-features")
-    taken = parameters_of(arguments.model)
-    for name in _MODEL_OPTIONS:
-        option = "--" + name.replace("_", "-")
-        if name not in taken and vars(arguments)[name] is not None:
-            others = [other.replace("_", "-") for other in registry.names() if name in parameters_of(other)]
-            parser.error(f"{arguments.model} takes no {option}, which is for --model {' or '.join(others)}")
-        if name in taken and taken[name].default is Parameter.empty and vars(arguments)[name] is None:
-            parser.error(f"--model {arguments.model} needs {option}")
-
-
-def parameters_of(model: str) -> Mapping[str, Parameter]:
-    """Those of a model's function."""
-    from .. import tl
-
-    return signature(getattr(tl, registry.model_named(model.replace("-", "_")).function)).parameters

@@ -17,6 +17,7 @@ def run(arguments: Namespace) -> list[str]:
         from .. import io
         from . import _steps, _tables
 
+        _steps.check_model_options(arguments)
         cohort = _steps.read(arguments)
         resources = _steps.read_resources(cohort, arguments)
         _steps.prepare(cohort, arguments)

@@ -1,8 +1,9 @@
 """The steps of a run, each a call of the public functions."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,32 @@ from .._base.errors import InputError
 from .._base.log import log
 from .._core.store import find_key
 from .._core.views import view_names
+from .._models import registry
 from .._models.registry import model_named
 from ..pp.preparing import DEFAULT_MAX_FEATURES
-from ._arguments import parameters_of
 from ._inputs import read_patients
 from ._messages import explain
+
+_MODEL_OPTIONS = ("phenotypes", "n_topics", "fusion_prior")
+"""Options that only some models take, under the names of their arguments."""
+
+
+def check_model_options(arguments: Namespace) -> None:
+    taken = parameters_of(arguments.model)
+    for name in _MODEL_OPTIONS:
+        option = "--" + name.replace("_", "-")
+        if name not in taken and vars(arguments)[name] is not None:
+            others = [other.replace("_", "-") for other in registry.names() if name in parameters_of(other)]
+            raise InputError(
+                f"{arguments.model} takes no {option}, which is for --model {' or '.join(others)}"
+            )
+        if name in taken and taken[name].default is Parameter.empty and vars(arguments)[name] is None:
+            raise InputError(f"--model {arguments.model} needs {option}")
+
+
+def parameters_of(model: str) -> Mapping[str, Parameter]:
+    """Those of a model's function."""
+    return signature(getattr(tl, registry.model_named(model.replace("-", "_")).function)).parameters
 
 
 def read(arguments: Namespace) -> MuData:
