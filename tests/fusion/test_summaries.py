@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from stratomics._models.psdf.geometry import kmeans, leading_eigenvectors
 from stratomics._models.psdf.redundancy import allowance, redundancy_weights
 from stratomics._models.psdf.similarity import similarity_factor, similarity_matrix
 from stratomics.stats.agreement import adjusted_rand, number_by_size
+from stratomics.stats.eigen import leading_eigenvectors
+from stratomics.stats.kmeans import kmeans
 
 labellings = st.integers(1, 30).flatmap(
     lambda n: st.tuples(*[st.lists(st.integers(0, 4), min_size=n, max_size=n).map(np.array)] * 2)

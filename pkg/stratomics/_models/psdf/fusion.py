@@ -10,7 +10,7 @@ from ...kernels.fusion.layout import Layout
 from ...kernels.fusion.membership import memberships
 from ...kernels.fusion.sampler import FusionSampler, State
 from ...stats.agreement import number_by_size
-from .geometry import scatter, thin
+from ...stats.subsets import scatter, thin
 from .subtypes import Draws, Levels, Mapper, Subtypes, find_subtypes, levels_around, point_estimate
 
 _KEPT_LABELS = 400_000

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from .geometry import kmeans, leading_eigenvectors
+from ...stats.eigen import leading_eigenvectors
+from ...stats.kmeans import kmeans
 
 _DAMPING = 2.0
 """Added to each patient's total similarity. A group of m isolated patients then has the eigenvalue

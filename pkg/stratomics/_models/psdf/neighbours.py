@@ -7,7 +7,8 @@ similarity 0, however close they are. Broad subtypes need that knowledge, and sh
 import numpy as np
 from scipy import sparse
 
-from .geometry import leading_eigenvectors, scatter
+from ...stats.eigen import leading_eigenvectors
+from ...stats.subsets import scatter
 from .numeric_calls import NumericCalls
 
 N_COMPONENTS = 20

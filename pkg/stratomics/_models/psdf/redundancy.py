@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from .geometry import kmeans, leading_eigenvectors
+from ...stats.eigen import leading_eigenvectors
+from ...stats.kmeans import kmeans
 from .numeric_calls import NumericCalls
 
 MIN_PATIENTS = 20
