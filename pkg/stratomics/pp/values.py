@@ -6,12 +6,14 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.blocks import Block, column_blocks, gather, row_blocks, row_medians
-from .._core.kinds import kind_of
+from .._core.kinds import kind_of, take_census
 
 _MIN_ANCHORS = 20
 _ANCHOR_PRESENCE = 0.9
 # No copies at all would be minus infinity as a log ratio.
 _LOWEST_RATIO = 1 / 16
+# No logarithm of a measurement gets this large.
+_UNLOGGED_HIGH = 50
 
 
 def typical_counts(view: AnnData) -> np.ndarray:
@@ -78,7 +80,12 @@ def rescale(block: np.ndarray, kind: str, scales: np.ndarray | None) -> np.ndarr
 
 
 def value_blocks(
-    view: AnnData, name: str = "", columns: np.ndarray | None = None, width: int | None = None
+    view: AnnData,
+    name: str = "",
+    columns: np.ndarray | None = None,
+    width: int | None = None,
+    *,
+    adjusted: bool = True,
 ) -> Iterator[Block]:
     """Positions in `var` and their values (float32, patients by features, NaN for missing or infinite).
 
@@ -94,6 +101,38 @@ def value_blocks(
 def values_of(view: AnnData, name: str, columns: np.ndarray) -> np.ndarray:
     """The comparable values of a few features, as one array."""
     return gather(value_blocks(view, name, columns), view.n_obs, len(columns))
+
+
+def is_unlogged(view: AnnData, kind: str) -> bool:
+    """Whether a view's comparable values need a logarithm before effects add up in them."""
+    if kind != "continuous":
+        return kind == "counts"
+    if "unlogged" in view.uns:
+        return bool(view.uns["unlogged"])
+    census = take_census(view)
+    return census.low >= 0 and census.high > _UNLOGGED_HIGH
+
+
+def logged_blocks(
+    view: AnnData,
+    name: str = "",
+    columns: np.ndarray | None = None,
+    width: int | None = None,
+    *,
+    adjusted: bool = True,
+) -> Iterator[Block]:
+    """As `value_blocks`, on an additive scale: counts and unlogged measurements become ``log2(x + 1)``."""
+    unlogged = is_unlogged(view, kind_of(view, name))
+    for part, block in value_blocks(view, name, columns, width, adjusted=adjusted):
+        yield part, np.log2(np.maximum(block, 0) + 1) if unlogged else block
+
+
+def logged_values(
+    view: AnnData, name: str = "", columns: np.ndarray | None = None, *, adjusted: bool = True
+) -> np.ndarray:
+    """The blocks of `logged_blocks` as one array, in the view's own order of patients."""
+    n_features = view.n_vars if columns is None else len(columns)
+    return gather(logged_blocks(view, name, columns, adjusted=adjusted), view.n_obs, n_features)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
