@@ -1,7 +1,8 @@
 #' Hand a fit to other packages
 #'
 #' `add_subtypes()` puts the subtypes into your own object, matched by id. `as_multiassay()` makes a new
-#' `MultiAssayExperiment` of the whole cohort. `coda::as.mcmc.list()` gives the chains' traces.
+#' `MultiAssayExperiment` of the whole cohort, in which each view's first assay, `values`, is its matrix and its
+#' layers follow. `coda::as.mcmc.list()` gives the chains' traces.
 #'
 #' @param object A `MultiAssayExperiment`, `SummarizedExperiment`, `ExpressionSet`, `cghCall`, or data frame with
 #'   ids as row names.
@@ -60,16 +61,10 @@ patient_rows <- function(x, ids) {
 #' @rdname add_subtypes
 #' @export
 as_multiassay <- function(x) {
-  x <- as_cohort(x)
-  experiments <- lapply(x$views, function(view) {
-    SummarizedExperiment::SummarizedExperiment(
-      Filter(Negate(is.null), c(list(X = view$X), view$layers)),
-      rowData = S4Vectors::DataFrame(view$var, check.names = FALSE),
-      colData = S4Vectors::DataFrame(view$obs, check.names = FALSE),
-      metadata = list(stratomics = view$uns[intersect(c("kind", "build"), names(view$uns))])
-    )
-  })
-  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(x$obs, check.names = FALSE))
+  # The Python half holds the one definition of the export, which its r.to_multiassay() runs too.
+  bridge <- new.env(parent = baseenv())
+  sys.source(file.path(dirname(python_half()$`__file__`), "..", "r", "bridge.R"), bridge)
+  bridge$make_multiassay(as_cohort(x))
 }
 
 #' @rdname add_subtypes

@@ -46,7 +46,7 @@ is_plain_list <- function(x) is.list(x) && !is.object(x)
 # One source of data, or a list of them: paths, views and cohorts stay as they are.
 as_source <- function(x) {
   check_ids(x)
-  if (isS4(x) || is.matrix(x) || is.data.frame(x) || is_unexpanded_cghcall(x)) {
+  if (isS4(x) || is.matrix(x) || inherits(x, c("data.frame", "DNAcopy")) || is_unexpanded_cghcall(x)) {
     as_object(x)
   } else if (is_plain_list(x)) {
     lapply(x, as_source)

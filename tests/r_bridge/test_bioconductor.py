@@ -179,8 +179,8 @@ CELLS = [st.floats(), st.integers(-(2**31) + 1, 2**31 - 1), st.booleans(), TEXT]
 
 @given(values=st.one_of(st.lists(st.none() | cell, min_size=1, max_size=5) for cell in CELLS))
 def test_any_column_survives_the_round_trip(values):
+    from stratomics.io.r_objects.tables import column
     from stratomics.r._live import LiveNode
-    from stratomics.r._tables import column
     from stratomics.r._to_r import to_r
 
     assert cells(column(LiveNode(to_r(pd.Series(values, dtype=object))))) == cells(values)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..r.node import VECTORS, Node
+from ..io.r_objects.node import VECTORS, Node
 
 
 class SentObject(Node):

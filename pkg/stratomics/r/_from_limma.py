@@ -8,10 +8,10 @@ import pandas as pd
 
 from .._base import checks
 from .._base.errors import InputError
+from ..io.r_objects.node import Node
+from ..io.r_objects.tables import gene_symbols, table
 from ..stats.adjust import benjamini_hochberg
 from ._source import load
-from ._tables import gene_symbols, table
-from .node import Node
 
 _TOP_TABLE = {
     "logFC": "effect",

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import special
 
 from .._base.errors import InputError
+from ..io.r_objects.node import Node
 from ._source import load
-from .node import Node
 
 _CURVE_COLUMNS = {
     "time": "time",

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from rpy2 import rinterface
 
-from .node import NULL_SLOT, Node
+from .._base.errors import InputError
+from .._base.paths import first_line
+from ..io.r_objects.node import NULL_SLOT, Node
 
 _TYPES = {
     rinterface.RTYPES.LGLSXP: "logical",
@@ -66,6 +68,9 @@ class LiveNode(Node):
         return list(_base("names", self.sexp))
 
     def realized(self) -> Node:
-        from ._engine import call
-
-        return call("dense_matrix", self.sexp)
+        try:
+            return LiveNode(_base("as.matrix", self.sexp))
+        except rinterface.embedded.RRuntimeError as error:
+            raise InputError(
+                f"R cannot make a matrix of this {self.description}: {first_line(error)}"
+            ) from None

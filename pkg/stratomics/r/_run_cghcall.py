@@ -14,8 +14,9 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._core.genome import chromosomes_of
+from ..io.r_objects.copy_number import copy_number_view
 from ._engine import call
-from ._from_cghcall import BUILDS, copy_number_view, from_cghcall
+from ._from_cghcall import BUILDS, from_cghcall
 
 _STEPS = ("preprocess", "normalize", "segmentData", "postsegnormalize", "CGHcall", "ExpandCGHcall")
 _NUMBERS = {**{str(number): number for number in range(1, 26)}, "X": 23, "Y": 24, "M": 25, "MT": 25}

@@ -12,10 +12,8 @@ from .. import io
 from .._base.errors import InputError
 from .._base.log import examples
 from .._core.views import cohort_rows, view_names
-from ._bioconductor import KEPT_METADATA
+from ..io.r_objects.views import KEPT_METADATA
 from ._engine import call
-
-_PACKAGES = ("MultiAssayExperiment",)
 
 
 def to_multiassay(mdata: MuData, path: str | os.PathLike[str] | None = None) -> Any:
@@ -40,11 +38,11 @@ def to_multiassay(mdata: MuData, path: str | os.PathLike[str] | None = None) -> 
     InputError
         If R, rpy2 or MultiAssayExperiment is absent, names repeat, or the file cannot be written.
     """
-    experiments = {}
+    views = {}
     for name in view_names(mdata, None):
         cohort_rows(mdata, name)
-        experiments[name] = _experiment(mdata.mod[name], name)
-    result = call("make_multiassay", experiments, mdata.obs, packages=_PACKAGES)
+        views[name] = _parts(mdata.mod[name], name)
+    result = call("make_multiassay", {"views": views, "obs": mdata.obs}, packages=["MultiAssayExperiment"])
     if path is not None:
         with io.replacing(path) as draft:
             call("save_object", result, str(draft))
@@ -54,20 +52,19 @@ def to_multiassay(mdata: MuData, path: str | os.PathLike[str] | None = None) -> 
     return RS4(result.sexp)
 
 
-def _experiment(view: AnnData, name: str) -> Any:
+def _parts(view: AnnData, name: str) -> dict[str, Any]:
     if not view.var_names.is_unique:
         raise InputError(
             f"Features repeat in view {name!r}: {examples(view.var_names[view.var_names.duplicated()])}."
         )
-    # From anndata 0.13 on, X is also the layer None.
-    layers = {
-        "layer_values" if key == "values" else key: view.layers[key] for key in view.layers if key is not None
+    return {
+        "X": None if view.X is None else _assay(view.X),
+        # From anndata 0.13 on, X is also the layer None.
+        "layers": {key: _assay(view.layers[key]) for key in view.layers if key is not None},
+        "var": view.var,
+        "obs": view.obs,
+        "uns": {key: view.uns[key] for key in KEPT_METADATA if key in view.uns},
     }
-    assays = {
-        key: _assay(values) for key, values in {"values": view.X, **layers}.items() if values is not None
-    }
-    metadata = {key: view.uns[key] for key in KEPT_METADATA if key in view.uns}
-    return call("make_experiment", assays, view.var, view.obs, metadata, packages=_PACKAGES)
 
 
 def _assay(values: Any) -> Any:

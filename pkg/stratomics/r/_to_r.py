@@ -8,8 +8,8 @@ import pandas as pd
 from rpy2 import rinterface
 
 from .._base.errors import InputError
+from ..io.r_objects.node import NA_INTEGER
 from ._live import LiveNode
-from .node import NA_INTEGER
 
 _NA_REAL_BITS = 0x7FF0_0000_0000_07A2
 

@@ -21,10 +21,6 @@ guarded <- function(name, packages, ...) {
   c(outcome, list(warnings = unique(warnings)))
 }
 
-dense_matrix <- function(x) {
-  as.matrix(x)
-}
-
 sparse_matrix <- function(i, p, x, dims) {
   Matrix::sparseMatrix(i = i, p = p, x = x, dims = dims, index1 = FALSE)
 }
@@ -82,18 +78,19 @@ run_cghcall <- function(probes, seed, options) {
   step("ExpandCGHcall", step("CGHcall", segmented), quote(segmented))
 }
 
-make_experiment <- function(assays, features, samples, metadata) {
-  assays <- lapply(assays, `dimnames<-`, list(rownames(features), rownames(samples)))
-  SummarizedExperiment::SummarizedExperiment(
-    assays,
-    rowData = S4Vectors::DataFrame(features, check.names = FALSE),
-    colData = S4Vectors::DataFrame(samples, check.names = FALSE),
-    metadata = list(stratomics = metadata)
-  )
-}
-
-make_multiassay <- function(experiments, patients) {
-  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(patients, check.names = FALSE))
+# `cohort` is laid out as in the R package, whose as_multiassay() calls this function too.
+make_multiassay <- function(cohort) {
+  experiments <- lapply(cohort$views, function(view) {
+    layers <- stats::setNames(as.list(view$layers), sub("^values$", "layer_values", names(view$layers)))
+    assays <- Filter(Negate(is.null), c(list(values = view$X), layers))
+    SummarizedExperiment::SummarizedExperiment(
+      lapply(assays, `dimnames<-`, list(rownames(view$var), rownames(view$obs))),
+      rowData = S4Vectors::DataFrame(view$var, check.names = FALSE),
+      colData = S4Vectors::DataFrame(view$obs, check.names = FALSE),
+      metadata = list(stratomics = view$uns[intersect(c("kind", "build"), names(view$uns))])
+    )
+  })
+  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(cohort$obs, check.names = FALSE))
 }
 
 save_object <- function(x, path) {

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.log import examples, log
+from ..._base.log import examples, log
 from .node import NA_INTEGER, VECTORS, Node
 
 _SYMBOL_COLUMNS = ("gene", "symbol", "genesymbol", "genename", "hugosymbol", "hgncsymbol", "externalgenename")
@@ -85,6 +85,12 @@ def _row_names(node: Node) -> pd.Index:
 
 def is_matrix(node: Node) -> bool:
     return len(node.shape) == 2 or node.attribute("Dim") is not None
+
+
+def matrix_frame(node: Node) -> pd.DataFrame:
+    """A plain matrix of numbers or text, as it lies."""
+    cells = node.flat().reshape(node.shape, order="F") if node.type == "character" else node.numbers()
+    return pd.DataFrame(cells, index=node.dimnames(0) or None, columns=node.dimnames(1) or None, copy=False)
 
 
 def samples_by_features(node: Node) -> Any:

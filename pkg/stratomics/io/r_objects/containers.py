@@ -1,4 +1,4 @@
-"""Biobase's eSet and SummarizedExperiment, taken apart."""
+"""Biobase's eSet, SummarizedExperiment, and the lists of limma and edgeR, taken apart."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._base.errors import InputError
-from ._tables import column, gene_symbols, samples_by_features, table
+from ..._base.errors import InputError
 from .node import Node
+from .tables import column, gene_symbols, is_table, samples_by_features, table
 
 _NUMBERED_CHROMOSOMES = {"23": "X", "24": "Y", "25": "MT"}
+# For each class of list, the members that hold its matrix and describe its samples.
+_LIMMA_LISTS = {
+    "EList": ("E", "targets"),
+    "EListRaw": ("E", "targets"),
+    "MAList": ("M", "targets"),
+    "DGEList": ("counts", "samples"),
+}
 
 
 class Parts(NamedTuple):
@@ -26,6 +33,26 @@ def is_eset(node: Node) -> bool:
 
 def is_summarized(node: Node) -> bool:
     return node.attribute("assays") is not None and node.attribute("colData") is not None
+
+
+def is_limma_list(node: Node) -> bool:
+    return node.is_a(*_LIMMA_LISTS)
+
+
+def limma_list_parts(node: Node) -> Parts:
+    assay, described = next(members for name, members in _LIMMA_LISTS.items() if node.is_a(name))
+    matrix, members = node.member(assay), node.members()
+
+    def annotation(name: str, axis: int) -> pd.DataFrame:
+        is_given = name in members and is_table(members[name])
+        frame = table(members[name]) if is_given else pd.DataFrame(index=pd.RangeIndex(matrix.shape[axis]))
+        if len(frame) != matrix.shape[axis]:
+            raise InputError(f"The {name!r} of this {node.description} do not fit its {assay!r}.")
+        return named(frame, matrix.dimnames(axis))
+
+    if len(matrix.shape) != 2:
+        raise InputError(f"The {assay!r} of this {node.description} is not a matrix.")
+    return Parts({assay: matrix}, annotation(described, 1), annotation("genes", 0))
 
 
 def eset_parts(node: Node) -> Parts:

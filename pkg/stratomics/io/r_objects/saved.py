@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObject, RObjectInfo, RObjectType, parse_data
 
-from .._base.errors import InputError
+from ..._base.errors import InputError
 from .node import NA_INTEGER, NULL_SLOT, Node
 
 _TYPES = {

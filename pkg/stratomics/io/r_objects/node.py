@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from .._base.errors import InputError
+from ..._base.errors import InputError
 
 NA_INTEGER = np.iinfo(np.int32).min
 NULL_SLOT = "\x01NULL\x01"
@@ -87,6 +87,12 @@ class Node(ABC):
             for position, (name, element) in enumerate(zip(names, elements, strict=True), start=1):
                 found[f"{name}.{position}" if name in found else name or str(position)] = element
         return {name: node for name, node in found.items() if node is not None}
+
+    def member(self, name: str) -> "Node":
+        """An element of a list that the object's class promises."""
+        if (found := self.members().get(name)) is None:
+            raise InputError(f"This {self.description} lacks its {name!r}; it may be damaged or very old.")
+        return found
 
     def numbers(self) -> np.ndarray:
         """A numeric or logical vector or array as float64 in its R shape, with NaN for NA."""
