@@ -99,7 +99,7 @@ def kept(mdata: MuData, key: str, name: str) -> Any:
     return mdata.uns[key][name]
 
 
-def fresh(mdata: MuData, key: str, function: Callable[..., Any], **defaults: Any) -> Any:
+def fresh(mdata: MuData, key: str, function: Callable[..., Any], /, **defaults: Any) -> Any:
     """The answer of a function in `tl`: as stored, redone with its own arguments, or made with `defaults`."""
     name, entry = function.__name__, mdata.uns.get(key, {})
     if name not in entry:
