@@ -1,11 +1,11 @@
 # The scoreboard's peers in R; see peers.py. Arguments: the package, a folder of views as raw doubles,
-# the number of patients, a seed, and the number of subtypes (0 lets the method choose).
+# the number of patients, and a seed.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[2]
 n_patients <- as.integer(arguments[3])
-set.seed(as.integer(arguments[4]))
-n_subtypes <- as.integer(arguments[5])
+seed <- as.integer(arguments[4])
+set.seed(seed)
 
 views <- lapply(list.files(folder, full.names = TRUE), function(path) {
   values <- readBin(path, "double", file.size(path) / 8)
@@ -14,19 +14,21 @@ views <- lapply(list.files(folder, full.names = TRUE), function(path) {
 
 nemo <- function() {
   library(SNFtool)
-  NEMO::nemo.clustering(views, num.clusters = if (n_subtypes > 0) n_subtypes else NA)
+  labels <- NEMO::nemo.clustering(lapply(views, function(view) view[, !is.na(view[1, ])]))
+  labels[as.character(seq_len(n_patients))]
 }
 
-# 300 iterations, not the package's 2,200, which would take hours here. K factors give K + 1 subtypes.
-icluster <- function() {
-  fits <- lapply(if (n_subtypes > 0) n_subtypes - 1 else 1:5, function(n_factors) {
-    iClusterPlus::iClusterBayes(
-      t(views[[1]]), t(views[[2]]),
-      type = c("gaussian", "gaussian"), K = n_factors, n.burnin = 150, n.draw = 150
-    )
-  })
-  fits[[which.min(vapply(fits, function(fit) fit$BIC, numeric(1)))]]$clusters
+# Ward linkage on Pearson distance, and the number with the least share of ambiguous pairs (PAC).
+consensus <- function() {
+  joined <- do.call(rbind, lapply(views, function(view) replace(view, is.na(view), 0) / sqrt(nrow(view))))
+  pdf(NULL)
+  fits <- ConsensusClusterPlus::ConsensusClusterPlus(
+    as.dist(1 - cor(joined)),
+    maxK = 10, reps = 100, innerLinkage = "ward.D2", finalLinkage = "ward.D2", seed = seed + 1
+  )[-1]
+  ambiguous <- vapply(fits, function(fit) mean(abs(fit$consensusMatrix - 0.5) < 0.4), numeric(1))
+  fits[[which.min(ambiguous)]]$consensusClass
 }
 
-labels <- if (arguments[1] == "NEMO") nemo() else icluster()
+labels <- if (arguments[1] == "NEMO") nemo() else consensus()
 write.csv(unname(labels), file.path(folder, "labels.csv"))

@@ -1,4 +1,4 @@
-"""The other methods, each as a function from views (patients in rows) and a seed to a `Fit`."""
+"""The other methods, each as a function from views (patients in rows) and a seed to labels."""
 
 import contextlib
 import importlib.util
@@ -11,7 +11,7 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,30 +24,27 @@ NUMBERS = range(2, 11)
 """The numbers of subtypes among which a peer chooses."""
 
 
-class Fit(NamedTuple):
-    chosen: np.ndarray
-    """Labels at the method's own number of subtypes."""
-    cut: Callable[[int], np.ndarray]
-    """Labels at a given number."""
+Peer = Callable[[list[np.ndarray], int], np.ndarray]
 
 
 def standardised(view: np.ndarray) -> np.ndarray:
-    return (view - view.mean(axis=0)) / view.std(axis=0)
+    """A patient who lacks the view is put at its mean."""
+    return np.nan_to_num((view - np.nanmean(view, axis=0)) / np.nanstd(view, axis=0))
 
 
-def _by_silhouette(points: np.ndarray, seed: int) -> Fit:
+def _by_silhouette(points: np.ndarray, seed: int) -> np.ndarray:
     def cut(n_subtypes: int) -> np.ndarray:
         return KMeans(n_subtypes, n_init=10, random_state=seed).fit_predict(points)
 
-    return Fit(max(map(cut, NUMBERS), key=lambda labels: silhouette_score(points, labels)), cut)
+    return max(map(cut, NUMBERS), key=lambda labels: silhouette_score(points, labels))
 
 
-def pca(views: list[np.ndarray], seed: int) -> Fit:
+def pca(views: list[np.ndarray], seed: int) -> np.ndarray:
     joined = np.hstack([standardised(view) / np.sqrt(view.shape[1]) for view in views])
     return _by_silhouette(PCA(10, random_state=seed).fit_transform(joined), seed)
 
 
-def mofa_factors(views: list[np.ndarray], seed: int) -> np.ndarray:
+def mofa_factors(views: list[np.ndarray], seed: int, n_iterations: int = 1000) -> np.ndarray:
     from mofapy2.run.entry_point import entry_point
 
     with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
@@ -55,26 +52,23 @@ def mofa_factors(views: list[np.ndarray], seed: int) -> np.ndarray:
         model.set_data_options(scale_views=True)
         model.set_data_matrix([[view.copy()] for view in views], likelihoods=["gaussian"] * len(views))
         model.set_model_options(factors=10)
-        model.set_train_options(seed=seed + 1, quiet=True)
+        model.set_train_options(seed=seed + 1, quiet=True, iter=n_iterations)
         model.build()
         model.run()
     return model.model.nodes["Z"].getExpectation()
 
 
-def mofa(views: list[np.ndarray], seed: int) -> Fit:
-    return _by_silhouette(mofa_factors(views, seed), seed)
+def mofa(views: list[np.ndarray], seed: int) -> np.ndarray:
+    return _by_silhouette(mofa_factors(views, seed, n_iterations=50), seed)
 
 
-def snf(views: list[np.ndarray], seed: int) -> Fit:
+def snf(views: list[np.ndarray], seed: int) -> np.ndarray:
     import snf2
 
     fused = snf2.fuse([snf2.make_affinity(standardised(view)) for view in views])
     gaps = np.diff(np.linalg.eigvalsh(laplacian(fused, normed=True)))
-
-    def cut(n_subtypes: int) -> np.ndarray:
-        return spectral_clustering(fused, n_clusters=n_subtypes, random_state=seed)
-
-    return Fit(cut(max(NUMBERS, key=lambda number: gaps[number - 1])), cut)
+    number = max(NUMBERS, key=lambda number: gaps[number - 1])
+    return spectral_clustering(fused, n_clusters=number, random_state=seed)
 
 
 def latent_classes(calls: np.ndarray, n_classes: int, seed: int, **options: Any) -> Any:
@@ -85,30 +79,15 @@ def latent_classes(calls: np.ndarray, n_classes: int, seed: int, **options: Any)
         return model.fit(calls)
 
 
-def stepmix(calls: list[np.ndarray], seed: int) -> Fit:
-    """Classes are added while the BIC falls."""
-    joined = np.hstack(calls)
-    best = latent_classes(joined, NUMBERS[0], seed)
-    for number in NUMBERS[1:]:
-        larger = latent_classes(joined, number, seed)
-        if larger.bic(joined) > best.bic(joined):
-            break
-        best = larger
-    return Fit(best.predict(joined), lambda number: latent_classes(joined, number, seed).predict(joined))
-
-
-def _in_r(package: str) -> Callable[[list[np.ndarray], int], Fit]:
-    def fit(views: list[np.ndarray], seed: int) -> Fit:
-        def cut(n_subtypes: int) -> np.ndarray:
-            with tempfile.TemporaryDirectory() as folder:
-                for position, view in enumerate(views):
-                    standardised(view).tofile(Path(folder, f"view{position}"))
-                script = Path(__file__).with_name("peers.R")
-                command = ["Rscript", script, package, folder, *map(str, (len(views[0]), seed, n_subtypes))]
-                subprocess.run(command, check=True, capture_output=True)
-                return pd.read_csv(Path(folder, "labels.csv"))["x"].to_numpy()
-
-        return Fit(cut(0), cut)
+def _in_r(package: str) -> Peer:
+    def fit(views: list[np.ndarray], seed: int) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as folder:
+            for position, view in enumerate(views):
+                np.where(np.isnan(view), np.nan, standardised(view)).tofile(Path(folder, f"view{position}"))
+            script = Path(__file__).with_name("peers.R")
+            command = ["Rscript", script, package, folder, str(len(views[0])), str(seed)]
+            subprocess.run(command, check=True, capture_output=True)
+            return pd.read_csv(Path(folder, "labels.csv"))["x"].to_numpy()
 
     return fit
 
@@ -118,11 +97,12 @@ def _r_has(package: str) -> bool:
     return bool(shutil.which("Rscript")) and subprocess.run(command, check=False).returncode == 0
 
 
-def installed() -> dict[str, Callable[[list[np.ndarray], int], Fit]]:
+def installed() -> dict[str, Peer]:
     modules = {"PCA": ("sklearn", pca), "SNF": ("snf2", snf), "MOFA": ("mofapy2", mofa)}
-    modules["StepMix"] = ("stepmix", stepmix)
     found = {name: method for name, (module, method) in modules.items() if importlib.util.find_spec(module)}
-    return found | {package: _in_r(package) for package in ("NEMO", "iClusterPlus") if _r_has(package)}
+    return found | {
+        package: _in_r(package) for package in ("NEMO", "ConsensusClusterPlus") if _r_has(package)
+    }
 
 
 def cpu_seconds() -> float:

@@ -1,19 +1,16 @@
-"""Our subtypes beside the peers', on five TCGA cohorts in STRATOMICS_TEST_DATA.
+"""Our subtypes beside the peers', on the cohorts of scoreboard.tsv in STRATOMICS_TEST_DATA.
 
-python benchmarks/scoreboard.py [--methods stratomics NEMO ...] [--cohorts LGG ...] [--keep FOLDER]
+python benchmarks/scoreboard.py [--methods stratomics NEMO ...] [--cohorts tcga_lgg ...] [--keep FOLDER]
 
-It runs every peer that is installed, on one thread, and takes about an hour with all of them. Published
-subtypes, survival and clinical labels are used only to score.
+It runs every peer that is installed, on one thread. Published subtypes and survival are used only to score.
 """
 
 import argparse
 import json
 import logging
 from collections.abc import Callable
-from functools import partial
-from itertools import combinations
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,31 +22,17 @@ import cohorts
 import peers
 import stratomics as stx
 
-Method = Callable[[MuData, int], peers.Fit]
-TUNING_COHORTS = ["ACC", "LGG", "BRCA", "LUAD"]
-VARIANTS: dict[str, dict[str, Any]] = {
-    "copy number alone": {"views": "cn"},
-    "expression alone": {"views": "expression"},
-    "everyone fused": {"fusion_prior": 1},
-}
+Method = Callable[[MuData, int], np.ndarray]
+OURS = "stratomics"
 
 
-def ours(mdata: MuData, seed: int, **options: Any) -> peers.Fit:
-    def cut(n_subtypes: int | None) -> np.ndarray:
-        stx.pp.discretize(mdata)
-        stx.tl.psdf(mdata, rng=seed, n_subtypes=n_subtypes, n_jobs=1, **options)
-        return mdata.obs["psdf"].cat.codes.to_numpy()
-
-    return peers.Fit(cut(None), cut)
+def ours(mdata: MuData, seed: int) -> np.ndarray:
+    stx.tl.psdf(mdata, rng=seed, n_jobs=1)
+    return mdata.obs["psdf"].cat.codes.to_numpy()
 
 
-def theirs(
-    name: str, peer: Callable[[list[np.ndarray], int], peers.Fit], mdata: MuData, seed: int
-) -> peers.Fit:
-    if name != "StepMix":
-        return peer(cohorts.for_peers(mdata), seed)
-    stx.pp.discretize(mdata)
-    return peer(cohorts.calls_of(mdata), seed)
+def theirs(peer: peers.Peer, mdata: MuData, seed: int) -> np.ndarray:
+    return peer(cohorts.for_peers(mdata), seed)
 
 
 def replicability(method: Method, mdata: MuData, split: int) -> float:
@@ -60,7 +43,11 @@ def replicability(method: Method, mdata: MuData, split: int) -> float:
     halves = [
         np.sort(half) for half in np.array_split(np.random.default_rng(split).permutation(len(points)), 2)
     ]
-    labels = [method(cohorts.among(mdata, mdata.obs_names[half]), split).chosen for half in halves]
+    labels = []
+    for half in halves:
+        part = cohorts.among(mdata, mdata.obs_names[half])
+        stx.pp.discretize(part)
+        labels.append(method(part, split))
     scores = []
     for source, target in ((0, 1), (1, 0)):
         centroids = pd.DataFrame(points[halves[source]]).groupby(labels[source]).mean().to_numpy()
@@ -70,76 +57,67 @@ def replicability(method: Method, mdata: MuData, split: int) -> float:
     return float(np.mean(scores))
 
 
-def relevance(mdata: MuData, labels: np.ndarray, clinical: tuple[str, ...]) -> dict[str, float]:
-    """-log10 of the permutation log-rank p (at most 4), and the labels enriched at a Bonferroni 5%."""
+def separates_survival(mdata: MuData, labels: np.ndarray) -> float:
+    """1 if the log-rank p-value of overall survival is under 0.05; NaN without survival."""
+    if "os_days" not in mdata.obs:
+        return np.nan
     if len(set(labels)) < 2:
-        return {"survival": 0.0, "clinical": 0.0}
+        return 0.0
     mdata.obs["scored"] = pd.Categorical(labels.astype(str))
-    p_survival = stx.tl.survival(mdata, "scored")["test"]["p_permutation"]
-    p_clinical = stx.tl.associations(mdata, "scored", columns=clinical)["p_value"]
-    return {"survival": -np.log10(p_survival), "clinical": float((p_clinical < 0.05 / len(clinical)).sum())}
+    return float(stx.tl.survival(mdata, "scored", time="os_days", event="os_event")["test"]["p_value"] < 0.05)
 
 
-def score(method: Method, name: str, n_repeats: int, *, replicate: bool) -> dict[str, float]:
-    """Means over seeds, and over as many splits into halves."""
-    mdata, cohort = cohorts.read(name), cohorts.COHORTS[name]
-    published, fits, rows = mdata.obs[cohort.published], [], []
-    for seed in range(n_repeats):
-        start = peers.cpu_seconds()
-        fits.append(method(mdata, seed))
-        seconds, labels = peers.cpu_seconds() - start, fits[-1].chosen
-        rows.append(
-            {
-                "subtypes": len(set(labels)),
-                "ARI": cohorts.agreement(adjusted_rand_score, labels, published),
-                "AMI": cohorts.agreement(adjusted_mutual_info_score, labels, published),
-                **relevance(mdata, labels, cohort.clinical),
-                "seconds": seconds,
-            }
-        )
-    pairs = [adjusted_rand_score(one.chosen, two.chosen) for one, two in combinations(fits, 2)]
-    scores = pd.DataFrame(rows).mean().to_dict() | {"seeds": np.mean(pairs)}
-    if replicate:
-        given = fits[0].cut(published.nunique())
-        scores["ARI, number given"] = cohorts.agreement(adjusted_rand_score, given, published)
-        scores["replicability"] = np.mean([replicability(method, mdata, split) for split in range(n_repeats)])
-    return scores
+def score(method: Method, two: MuData, every: MuData, n_splits: int) -> dict[str, float]:
+    published, start = two.obs["published"], peers.cpu_seconds()
+    labels = method(two, 0)
+    seconds = peers.cpu_seconds() - start
+    with_all = method(every, 0) if len(every.mod) > 2 else labels
+    return {
+        "subtypes": len(set(labels)),
+        "ARI": cohorts.agreement(adjusted_rand_score, labels, published),
+        "ARI, all views": cohorts.agreement(adjusted_rand_score, with_all, every.obs["published"]),
+        "AMI": cohorts.agreement(adjusted_mutual_info_score, labels, published),
+        "replicability": float(np.mean([replicability(method, two, split) for split in range(n_splits)])),
+        "survival": separates_survival(two, labels),
+        "seconds": seconds,
+    }
 
 
 def show(scores: pd.DataFrame) -> None:
-    order = scores.index.unique("method")
-    for measure in scores.columns.intersection(["subtypes", "ARI", "seeds", "replicability"]):
-        table = scores[measure].unstack("cohort", sort=False).loc[order]
-        table["mean of four"] = table.reindex(columns=TUNING_COHORTS).mean(axis=1, skipna=False)
-        print(f"\n{measure}\n{table.round(2).to_string()}")
-    print(f"\nMeans over the cohorts\n{scores.groupby('method', sort=False).mean().round(2).to_string()}")
+    for measure in ("subtypes", "ARI", "ARI, all views", "replicability"):
+        print(f"\n{measure}\n{scores[measure].unstack('method', sort=False).round(2).to_string()}")
+    print(f"\nMeans over the cohorts\n{scores.groupby('method', sort=False).mean().round(3).to_string()}")
+    if OURS in scores.index.unique("method"):
+        leads = scores.rsub(scores.loc[OURS], level="cohort").drop(OURS, level="method")
+        paired = leads[["ARI", "ARI, all views", "replicability"]].groupby("method").agg(["mean", "sem"])
+        print(f"\nOur lead, and its paired standard error\n{paired.round(3).to_string()}")
 
 
 def main() -> None:
-    methods: dict[str, Method] = {"stratomics": ours}
-    methods |= {name: partial(theirs, name, peer) for name, peer in peers.installed().items()}
-    methods |= {name: partial(ours, **options) for name, options in VARIANTS.items()}
+    methods: dict[str, Method] = {OURS: ours}
+    methods |= {name: partial(theirs, peer) for name, peer in peers.installed().items()}
+    names = list(cohorts.scoreboard().index)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", choices=list(methods), default=list(methods))
-    parser.add_argument("--cohorts", nargs="+", choices=list(cohorts.COHORTS), default=list(cohorts.COHORTS))
-    parser.add_argument("--repeats", type=int, default=3, help="seeds, and splits into halves")
+    parser.add_argument("--cohorts", nargs="+", choices=names, default=names)
+    parser.add_argument("--splits", type=int, default=2, help="splits into halves")
     parser.add_argument("--keep", type=Path, help="a folder of finished scores, which are not computed again")
     options = parser.parse_args()
     logging.getLogger("stratomics").setLevel(logging.ERROR)
-    # So that no time includes compiling.
-    ours(stx.datasets.simulate_fusion(), 0)
+    if OURS in options.methods:
+        # So that no time includes compiling.
+        ours(stx.pp.discretize(stx.datasets.simulate_fusion(), copy=True), 0)
 
     scores = {}
-    for method in options.methods:
-        for name in options.cohorts:
+    for name in options.cohorts:
+        read = cache(partial(cohorts.read_scored, name))
+        for method in options.methods:
             kept = options.keep and options.keep / f"{method}.{name}.json"
             if kept and kept.exists():
                 scores[method, name] = json.loads(kept.read_text())
                 continue
             with threadpool_limits(1):
-                scores[method, name] = score(
-                    methods[method], name, options.repeats, replicate=method not in VARIANTS
-                )
+                scores[method, name] = score(methods[method], read(), read(all_views=True), options.splits)
             if kept:
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 kept.write_text(json.dumps(scores[method, name]))

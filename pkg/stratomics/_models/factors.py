@@ -11,9 +11,9 @@ from mudata import MuData
 from .._base.errors import InputError
 from .._base.log import examples
 from .._core.blocks import block_width, quantile_of_sorted, sort_rows
-from .._core.kinds import kind_of
+from .._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, kind_of
 from .._core.views import cohort_rows, features_in_use
-from ..pp.values import value_blocks
+from ..pp.values import logged_blocks
 from ..stats.eigen import leading_eigenvectors
 from ..stats.subsets import scatter
 
@@ -102,7 +102,7 @@ def _learn(mdata: MuData, name: str, patients: np.ndarray | None) -> Projection:
     low, high = np.full(width, -np.inf, dtype=np.float32), np.full(width, np.inf, dtype=np.float32)
     if not values.size:
         return Projection(features.to_numpy(object), low, high, np.zeros_like(low), np.empty((width, 0), "f"))
-    if kind_of(view, name) in {"continuous", "counts"}:
+    if kind_of(view, name) in QUANTILE_KINDS:
         ordered, counts = sort_rows(values.T)
         low, high = (
             quantile_of_sorted(ordered, counts, share) for share in (CLIPPED_SHARE, 1 - CLIPPED_SHARE)
@@ -154,13 +154,13 @@ def _columns(view: AnnData, name: str, features: pd.Index) -> Iterator[np.ndarra
         raise InputError(f"View {name!r} lacks features of the fit: {examples(features[positions < 0])}.")
     if kind == "binary":
         # Without this, the first factor of mutations is how many a patient has.
-        burden = sum(np.nansum(block, axis=1) for _, block in value_blocks(view, name, positions))
+        burden = sum(np.nansum(block, axis=1) for _, block in logged_blocks(view, name, positions))
         damping = np.sqrt(np.maximum(burden, 1), dtype=np.float32).reshape(-1, 1)
-    for part, block in value_blocks(view, name, positions, block_width(view.n_obs)):
-        if kind in {"log_ratio", "absolute"}:
-            yield np.tanh(block / np.float32(RATIO_SCALE))
-        elif kind == "calls":
+    for part, block in logged_blocks(view, name, positions, block_width(view.n_obs)):
+        if kind == "calls":
             yield _expected_calls(view, part, block)
+        elif kind in COPY_NUMBER_KINDS:
+            yield np.tanh(block / np.float32(RATIO_SCALE))
         elif kind == "binary":
             yield block / damping
         elif kind == "categorical":
