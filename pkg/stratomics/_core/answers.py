@@ -30,18 +30,20 @@ def keep(
     *,
     columns: Sequence[str] = (),
     views: Iterable[str] = (),
+    calls: Iterable[str] = (),
     answers: Sequence[str] = (),
 ) -> None:
     """Store an answer where the plots and the report look for it.
 
     `arguments` are all those of the call, with a seed for a generator and a file's contents for its path.
-    The answer holds while these columns of `obs`, these views' values and these other answers stay the same.
+    The answer holds while these stay the same: the `columns` of `obs`, the values of `views`, the calls and
+    the features set aside in the views named in `calls`, and the other `answers`.
     """
     entry = own(mdata).uns.setdefault(key, {})
     if name in entry and name not in entry.get("based_on", {}) and "format" not in entry:
         raise InputError(f"mdata.uns[{key!r}][{name!r}] holds something else, which this would overwrite.")
     about = {subject: key for subject in ("groupby", "key") if arguments.get(subject, key) is None}
-    reads = [*provenance.columns(columns), *map(provenance.values, views)]
+    reads = [*provenance.columns(columns), *map(provenance.values, views), *map(provenance.calls, calls)]
     record = provenance.record(mdata, {**arguments, **about}, reads)
     record["answers"] = json.dumps({other: _stamp(entry, other) for other in answers})
     if any(arguments.get(argument) is not None for argument in _GROUP_ARGUMENTS):

@@ -122,10 +122,8 @@ def _digests(mdata: MuData, read: Read) -> np.ndarray | None:
 
 def _view_digests(view: AnnData, read: Read) -> np.ndarray | None:
     layer = "calls" if read.part == "calls" else None
-    if layer is not None and layer not in view.layers:
-        return None
-    if layer is None and view.X is None:
-        return np.zeros(0, dtype=np.int32)
+    if (view.X is None) if layer is None else (layer not in view.layers):
+        return np.zeros(0, dtype=np.int32) if layer is None or read.names is None else None
     taken = np.ones(view.n_vars, dtype=bool) if read.names is None else view.var_names.isin(read.names)
     # A sum over features of each value's bits times an odd number drawn from the feature's name.
     weights = (_hashes(view.var_names[taken]) | np.uint64(1)).astype(np.uint64)
@@ -135,11 +133,13 @@ def _view_digests(view: AnnData, read: Read) -> np.ndarray | None:
         bits = block.view(np.uint32)
         bits[np.isnan(block)] = 2**32 - 1  # R's NA and NaN differ in their bits
         sums[rows] = np.einsum("ij,j->i", bits, weights)
-    # The kind and an adjustment change what the same numbers mean.
-    meaning = [view.uns.get("kind", ""), view.uns.get("adjustment", {}).get("stamp", "")]
-    return _short(
-        sums + weights.sum() + _hashes(view.obs_names) + _hashes(meaning if layer is None else []).sum()
-    )
+    meaning: Iterable[object] = ()
+    if layer is None:
+        # The kind and an adjustment change what the same numbers mean.
+        meaning = [view.uns.get("kind", ""), view.uns.get("adjustment", {}).get("stamp", "")]
+    elif read.names is None and "set_aside" in view.var:
+        meaning = view.var_names[view.var["set_aside"] != ""]
+    return _short(sums + weights.sum() + _hashes(view.obs_names) + _hashes(meaning).sum())
 
 
 def _hashes(names: Iterable[object]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.numbers import p_text
-from ._figures import Picture
+from ._figures import Drawing
 
 MAX_ROWS = 200
 
@@ -23,13 +23,39 @@ class Table(NamedTuple):
     colors: Mapping[str, str]
     n_hidden: int
     folded: bool
+    legend: Mapping[str, str]
+    """What the columns mean, by header."""
+    data: list[dict[str, Any]]
+    """Every row, unrounded, for the download."""
+
+
+class Lookup(NamedTuple):
+    """A long table, which the page searches, sorts and lays out a screenful at a time."""
+
+    name: str
+    """What a row is, as in "patient"."""
+    data: list[dict[str, Any]]
+    n_searched: int
+    """How many of the first columns a search looks in."""
+    filter_by: str
+    colors: Mapping[str, str]
+    legend: Mapping[str, str]
 
 
 class Figure(NamedTuple):
     """One or more pictures over one caption."""
 
-    pictures: list[Picture]
+    drawings: list[Drawing]
     caption: str
+
+
+class Caution(NamedTuple):
+    """A paragraph that must not be missed."""
+
+    text: str
+
+
+Block = str | Caution | Figure | Table | Lookup
 
 
 class Section(NamedTuple):
@@ -37,7 +63,7 @@ class Section(NamedTuple):
 
     anchor: str
     title: str
-    blocks: list[str | Figure | Table]
+    blocks: list[Block]
 
 
 def cell(value: Any) -> str:
@@ -69,6 +95,7 @@ def table(
     formats: Mapping[str, Callable[[Any], str]] | None = None,
     colors: Mapping[str, str] | None = None,
     folded: bool = False,
+    legend: Mapping[str, str] | None = None,
 ) -> Table:
     """The first `MAX_ROWS` rows of a frame, without its index."""
     columns = list(frame.head(MAX_ROWS).items())
@@ -81,7 +108,24 @@ def table(
         colors=colors or {},
         n_hidden=max(0, len(frame) - MAX_ROWS),
         folded=folded,
+        legend={header: meaning for header, meaning in (legend or {}).items() if header in frame},
+        data=columns_of(frame),
     )
+
+
+def columns_of(frame: pd.DataFrame, decimals: int | None = None) -> list[dict[str, Any]]:
+    """A frame as the page's script takes it: each column's header, and its cells as numbers, text or None."""
+    columns = []
+    for header, values in frame.items():
+        numeric = values.dtype.kind in "iuf"
+        if numeric:
+            values = values.astype(float).where(np.isfinite)
+            cells = values if decimals is None else values.round(decimals)
+        else:
+            cells = values.map({True: "yes", False: "no"}) if values.dtype.kind == "b" else values.astype(str)
+        listed = cells.astype(object).where(values.notna(), None).tolist()
+        columns.append({"header": str(header), "decimals": decimals if numeric else None, "cells": listed})
+    return columns
 
 
 def headed(frame: pd.DataFrame, **headers: str) -> pd.DataFrame:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
-from mudata import MuData
 
+from .._base.errors import InputError
+from .._base.log import log
 from ..pl.axes import FreeAxes
 
 _POINTS_AN_INCH = 72
@@ -23,6 +24,15 @@ _STYLE = {
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
     "image.composite_image": False,
 }
+
+
+class Drawing(NamedTuple):
+    """A call of a function in `pl`, put off until the whole page is known."""
+
+    plot: Callable[..., Any]
+    subject: Any
+    description: str
+    options: dict[str, Any]
 
 
 class Picture(NamedTuple):
@@ -42,11 +52,20 @@ def report_style() -> Iterator[None]:
         yield
 
 
-def picture(plot: Callable[..., Any], mdata: MuData, description: str, **options: Any) -> Picture:
-    """Draw a plot at the size that it chooses, and crop the image to what was drawn."""
+def drawing(plot: Callable[..., Any], subject: Any, description: str, **options: Any) -> Drawing:
+    return Drawing(plot, subject, description, options)
+
+
+def picture(wanted: Drawing) -> Picture | None:
+    """Draw a plot at the size that it chooses, cropped to what was drawn. None if the data do not allow it."""
+    plot, subject, description, options = wanted
     figure = Figure(dpi=_POINTS_AN_INCH, frameon=False)
     FigureCanvasSVG(figure)
-    plot(mdata, ax=figure.add_axes((0, 0, 1, 1), axes_class=FreeAxes), **options)
+    try:
+        plot(subject, ax=figure.add_axes((0, 0, 1, 1), axes_class=FreeAxes), **options)
+    except InputError as error:
+        log.debug(f"{description} is not drawn: {error}")
+        return None
     # bbox_inches="tight" would draw everything twice.
     bounds = figure.get_tightbbox(RendererSVG(1, 1, io.StringIO())).padded(0.06)
     image = io.BytesIO()

@@ -12,7 +12,7 @@ from .._core.answers import current
 from .._core.words import counted, duration
 from .._models.protocol import Fit
 from ._blocks import Figure, Section, Table, cell, headed, p_cell, table
-from ._figures import picture
+from ._figures import drawing
 from ._summary import ALPHA
 
 _GENES_NAMED = 8
@@ -33,7 +33,7 @@ def survival(fit: Fit) -> Section:
             )
             if left_out := answer["test"]["n_left_out"]:
                 caption += f" Left out for lack of a label or a record: {counted(left_out, 'patient')}."
-            blocks.append(Figure([picture(pl.survival, mdata, "Survival curves", groupby=groupby)], caption))
+            blocks.append(Figure([drawing(pl.survival, mdata, "Survival curves", groupby=groupby)], caption))
             blocks.append(_medians(answer, colors))
             if len(answer["cox"]):
                 blocks.append(_hazard_ratios(answer, groupby))
@@ -165,7 +165,7 @@ def _graphs(
     plot: Callable[..., Any], mdata: MuData, key: str, groups: pd.Series, caption: str
 ) -> list[Figure]:
     pictures = [
-        picture(plot, mdata, f"Graph of subtype {group}", groupby=key, subtype=group)
+        drawing(plot, mdata, f"Graph of subtype {group}", groupby=key, subtype=group)
         for group in groups.head(_MAX_GRAPHS)
     ]
     if len(groups) > _MAX_GRAPHS:

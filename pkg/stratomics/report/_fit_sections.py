@@ -5,7 +5,7 @@ import pandas as pd
 from .. import pl, tl
 from .._models.protocol import Fit
 from ._blocks import Figure, Section, headed, table
-from ._figures import picture
+from ._figures import drawing
 
 _TRACED = ("log_likelihood", "n_clusters", "fused_share")
 
@@ -22,14 +22,19 @@ def subtypes(fit: Fit) -> Section:
             "The discretised data. Columns are patients, by subtype. Rows are the features that best tell "
             "the subtypes apart, grouped by the subtype in which they are highest."
         )
-        image = picture(pl.heatmap, fit.mdata, "Heatmap of the views", key=fit.key, sort_by="subtype")
+        image = drawing(pl.heatmap, fit.mdata, "Heatmap of the views", key=fit.key, sort_by="subtype")
         blocks.append(Figure([image], caption))
     return Section("subtypes", "Subtypes", [*blocks, *_exhibits(fit, "subtypes")])
 
 
+def evidence(fit: Fit) -> Section:
+    """Whether the subtypes are more than chance."""
+    return Section("evidence", "Evidence", [*fit.model.evidence(fit), *_exhibits(fit, "evidence")])
+
+
 def model(fit: Fit) -> Section:
     """What the model learned besides the labels."""
-    return Section("model", "The model", [*_exhibits(fit, "evidence"), *_exhibits(fit, "model")])
+    return Section("model", "The model", [*fit.model.remarks(fit), *_exhibits(fit, "model")])
 
 
 def _exhibits(fit: Fit, section: str) -> list:
@@ -39,7 +44,7 @@ def _exhibits(fit: Fit, section: str) -> list:
             blocks.append(table(caption, content))
             continue
         images = [
-            picture(getattr(pl, plot), fit.mdata, title, key=fit.key, **options)
+            drawing(getattr(pl, plot), fit.mdata, title, key=fit.key, **options)
             for plot, title, options in content
         ]
         blocks.append(Figure(images, caption))
@@ -87,7 +92,7 @@ def diagnostics(fit: Fit) -> Section:
         "are a consensus of all chains, so the agreement above is the check that bears on them."
     )
     traced = [name for name in _TRACED if name in mdata.uns[key]["draws"]["trace"]] or None
-    image = picture(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
+    image = drawing(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
     traces = Figure([image], "The chains after burn-in. pl.trace draws every quantity.")
     blocks: list = [*fit.model.evidence(fit), explanation, table("", quantities), traces]
     return Section("diagnostics", "Diagnostics", blocks)

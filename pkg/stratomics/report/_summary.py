@@ -9,6 +9,7 @@ from .._core.numbers import log_rank_text
 from .._core.words import counted, duration, listed, share
 from .._models.protocol import Fit
 from .._models.registry import fitted
+from ._blocks import Block
 
 ALPHA = 0.05
 CONFIDENT = 0.8
@@ -43,6 +44,11 @@ def summary(mdata: MuData, key: str | None = None) -> list[str]:
     evidence = fit.model.evidence(fit)
     paragraphs = [*findings, *evidence] if fit.model.is_settled(fit) else [*evidence, *findings]
     return [paragraph for paragraph in (fit.model.headline(fit), *paragraphs) if paragraph]
+
+
+def opening(fit: Fit) -> tuple[str, list[Block]]:
+    headline, *paragraphs = summary(fit.mdata, fit.key)
+    return headline, [*paragraphs]
 
 
 def _sizes(fit: Fit) -> str:

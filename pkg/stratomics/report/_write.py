@@ -1,17 +1,12 @@
 """Putting the page together."""
 
-import base64
-import hashlib
 import os
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import pandas as pd
 from mudata import MuData
 
-from .. import io, pl
+from .. import io
 from .._base import checks
 from .._base.log import log
 from .._core import provenance
@@ -20,17 +15,18 @@ from .._models.protocol import Fit
 from .._models.registry import fitted
 from . import _finding_sections as findings
 from . import _fit_sections as fits
+from . import _lookups as lookups
 from ._analyses import complete
-from ._blocks import Figure, Table
-from ._figures import report_style
+from ._blocks import Caution
 from ._methods import methods
-from ._summary import summary
+from ._page import render
+from ._summary import opening
 
-_BEFORE_PATIENTS = (
-    *(fits.subtypes, findings.survival, findings.associations, fits.model),
-    *(findings.markers, findings.modules, findings.pathways),
+_SECTIONS = (
+    *(fits.subtypes, fits.evidence, findings.survival, findings.associations, findings.pathways),
+    *(findings.markers, findings.modules, fits.model, lookups.genes, lookups.patients),
+    *(fits.data, fits.diagnostics, methods),
 )
-_AFTER_PATIENTS = (fits.data, fits.diagnostics, methods)
 
 
 def write(
@@ -85,53 +81,6 @@ def write(
 
 
 def _page(fit: Fit, title: str | None, omissions: list[str]) -> str:
-    with report_style():
-        before = [section for build in _BEFORE_PATIENTS if (section := build(fit)).blocks]
-        after = [section for build in _AFTER_PATIENTS if (section := build(fit)).blocks]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.tests["figure"] = lambda block: isinstance(block, Figure)
-    environment.tests["table"] = lambda block: isinstance(block, Table)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    script = (files(__package__) / "templates" / "patients.js").read_text(encoding="utf-8")
-    headline, *paragraphs = summary(fit.mdata, fit.key)
-    return environment.get_template("report.html").render(
-        title=title,
-        headline=headline.removesuffix("."),
-        paragraphs=paragraphs,
-        settled=fit.model.is_settled(fit),
-        omissions=omissions,
-        before=before,
-        after=after,
-        patients=_patients(fit),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode("ascii"),
-    )
-
-
-def _patients(fit: Fit) -> dict[str, Any]:
-    """The patient table as data, for the page to lay out a screenful at a time; no clinical column."""
-    mdata, key = fit.mdata, fit.key
-    columns = {"Patient": mdata.obs_names.to_series()}
-    columns |= {fit.model.field(name).header: values for name, values in fit.patients.items()}
-    for name, view in mdata.mod.items():
-        if key in view.obs:
-            columns[f"Cluster in {name}"] = view.obs[key].reindex(mdata.obs_names)
-
-    def cells(values: pd.Series) -> list:
-        shown = values.astype(float).round(3) if values.dtype.kind == "f" else values.astype(str)
-        return list(shown.astype(object).where(values.notna(), None))
-
-    return {
-        "columns": [
-            {"header": header, "numeric": values.dtype.kind == "f", "cells": cells(values)}
-            for header, values in columns.items()
-            if header == "Subtype" or values.notna().any()
-        ],
-        "colors": list(pl.palette(mdata, key).items()),
-    }
+    headline, blocks = opening(fit)
+    blocks += [Caution(f"Left out of this report. {omission}") for omission in omissions]
+    return render(title, headline, blocks, [build(fit) for build in _SECTIONS])
