@@ -87,7 +87,7 @@ stratomics_status <- function() {
       start_python()
       status$python <- reticulate::py_config()$python
       status$versions[["Python"]] <- reticulate::import("platform")$python_version()
-      status$versions[["stratomics (Python)"]] <- reticulate::import("stratomics._version")$`__version__`
+      status$versions[["stratomics (Python)"]] <- reticulate::import("stratomics")$`__version__`
       reticulate::import("stratomics._r_exchange")
       NULL
     },
