@@ -60,12 +60,7 @@ patient_rows <- function(x, ids) {
 
 #' @rdname add_subtypes
 #' @export
-as_multiassay <- function(x) {
-  # The Python half holds the one definition of the export, which its r.to_multiassay() runs too.
-  bridge <- new.env(parent = baseenv())
-  sys.source(file.path(dirname(python_half()$`__file__`), "..", "r", "bridge.R"), bridge)
-  bridge$make_multiassay(as_cohort(x))
-}
+as_multiassay <- function(x) make_multiassay(as_cohort(x))
 
 #' @rdname add_subtypes
 #' @exportS3Method coda::as.mcmc.list

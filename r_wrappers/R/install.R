@@ -4,7 +4,8 @@ default_environment <- "r-stratomics"
 #'
 #' The samplers run in the Python package `stratomics`. `install_stratomics()` installs it in a virtual
 #' environment of its own, which later sessions find by themselves. To use another Python, set the variable
-#' `RETICULATE_PYTHON` before the first call. `stratomics_status()` says what was found and how to fix it.
+#' `RETICULATE_PYTHON` before the first call. `stratomics_status()` says what was found and how to fix it. It
+#' downloads nothing.
 #'
 #' @param source A checkout of stratomics, a wheel built from one, or the address of its git repository.
 #'   The package is not on PyPI, so a bare name is refused.
@@ -113,7 +114,18 @@ start_python <- function() {
   if (!reticulate::py_available() && reticulate::virtualenv_exists(default_environment)) {
     reticulate::use_virtualenv(default_environment, required = FALSE)
   }
+  # Where it finds no Python, reticulate 1.41 and later download one, which would not hold stratomics.
+  if (!nzchar(Sys.getenv("RETICULATE_USE_MANAGED_VENV")) && !is_required_by_user()) {
+    Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no")
+    on.exit(Sys.unsetenv("RETICULATE_USE_MANAGED_VENV"))
+  }
   reticulate::py_config()
+}
+
+# Whether the user has named a checkout or address of stratomics in py_require(), and so asked for the download.
+is_required_by_user <- function() {
+  py_require <- get0("py_require", asNamespace("reticulate"), inherits = FALSE)
+  !is.null(py_require) && any(grepl("stratomics", py_require()$packages, fixed = TRUE))
 }
 
 #' @export

@@ -204,5 +204,5 @@ def test_files_that_hold_no_r_object_are_named(r, tmp_path):
     for name, content in contents.items():
         (tmp_path / f"{name}.rds").write_bytes(content)
     for name in (*contents, "absent"):
-        with pytest.raises(stx.InputError, match=rf"Cannot read .*{name}\.rds"):
+        with pytest.raises(stx.InputError, match=rf"Cannot read .*{name}\.rds|{name}\.rds is damaged"):
             stx.r.read_saved(tmp_path / f"{name}.rds")

@@ -1,25 +1,44 @@
 """Refuse work that cannot fit in memory, before it starts."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from .errors import InputError
 
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# For the controllers that a line of /proc/self/cgroup names: none in version 2, "memory" in version 1.
+_LIMIT_FILES = {
+    "": ("sys/fs/cgroup", "memory.max"),
+    "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+}
+
+
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The limits of this process's control group and of all above it: SLURM sets a job's two levels up."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for _, controllers, group in (line.split(":", 2) for line in memberships):
+        for controller in _LIMIT_FILES.keys() & controllers.split(","):
+            mount, name = _LIMIT_FILES[controller]
+            own = Path(group.lstrip("/"))
+            for level in (own, *own.parents):
+                # A level may be hidden from a container, and one without a limit holds "max".
+                with contextlib.suppress(OSError, ValueError):
+                    yield int((root / mount / level / name).read_text())
 
 
 def available_memory() -> int:
-    """Bytes that this process can still take: the least of the machine's, a container's and a ulimit's."""
+    """Bytes that this process can still take: the least of the machine's, a cgroup's and a ulimit's."""
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().total - used.rss]
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         room.append(cap - used.vms)
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            room.append(int(Path(path).read_text()) - used.rss)
+    room += [limit - used.rss for limit in cgroup_limits()]
     return max(0, min(room))
 
 

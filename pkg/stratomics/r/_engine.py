@@ -47,7 +47,8 @@ def start() -> Any:
     base = rinterface.baseenv
     # Below the base environment, so that nothing in the user's workspace can mask a function.
     functions = base["new.env"](parent=base)
-    base["sys.source"](str(Path(__file__).with_name("bridge.R")), envir=functions)
+    for name in ("bridge.R", "multiassay.R"):
+        base["sys.source"](str(Path(__file__).with_name(name)), envir=functions)
     return functions
 
 

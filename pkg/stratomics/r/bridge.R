@@ -78,21 +78,6 @@ run_cghcall <- function(probes, seed, options) {
   step("ExpandCGHcall", step("CGHcall", segmented), quote(segmented))
 }
 
-# `cohort` is laid out as in the R package, whose as_multiassay() calls this function too.
-make_multiassay <- function(cohort) {
-  experiments <- lapply(cohort$views, function(view) {
-    layers <- stats::setNames(as.list(view$layers), sub("^values$", "layer_values", names(view$layers)))
-    assays <- Filter(Negate(is.null), c(list(values = view$X), layers))
-    SummarizedExperiment::SummarizedExperiment(
-      lapply(assays, `dimnames<-`, list(rownames(view$var), rownames(view$obs))),
-      rowData = S4Vectors::DataFrame(view$var, check.names = FALSE),
-      colData = S4Vectors::DataFrame(view$obs, check.names = FALSE),
-      metadata = list(stratomics = view$uns[intersect(c("kind", "build"), names(view$uns))])
-    )
-  })
-  MultiAssayExperiment::MultiAssayExperiment(experiments, S4Vectors::DataFrame(cohort$obs, check.names = FALSE))
-}
-
 save_object <- function(x, path) {
   saveRDS(x, path)
   TRUE

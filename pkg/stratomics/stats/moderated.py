@@ -1,4 +1,8 @@
-"""Smyth's (2004) moderated t for each group against the rest: limma's lmFit and eBayes on two columns."""
+"""Smyth's (2004) moderated t for each group against the rest: limma's lmFit and eBayes on two columns.
+
+The prior is fitted by the moments of the log variances, as by limma up to 3.60. From 3.62 on limma does so
+only if all features have the same residual degrees of freedom, or with ``eBayes(legacy = TRUE)``.
+"""
 
 from typing import NamedTuple
 
@@ -58,6 +62,11 @@ def moderated_t(summary: Moments, group: int) -> ModeratedT:
     precision = n_group * (n_all - n_group) / np.maximum(n_all, 1)
     residual = np.maximum(summary.squares - precision * np.nan_to_num(effect) ** 2, 0)
     df = np.maximum(n_all - 1 - (precision > 0), 0)
+    return moderate(effect, precision, residual, df)
+
+
+def moderate(effect: np.ndarray, precision: np.ndarray, residual: np.ndarray, df: np.ndarray) -> ModeratedT:
+    """From each feature's coefficient, 1 / its unscaled variance, and residual sum of squares and df."""
     informative = df > 0
     if not informative.any():
         return ModeratedT(effect, *np.full((3, len(effect)), np.nan))

@@ -100,7 +100,8 @@ class Node(ABC):
             raise InputError(f"Expected numbers, but this {self.description} holds {self.type} values.")
         cells = self.flat()
         if self.type != "double":
-            cells = np.where(cells == NA_INTEGER, np.nan, cells)
+            missing, cells = cells == NA_INTEGER, cells.astype(np.float64)
+            cells[missing] = np.nan
         else:
             # R's NA is a signalling NaN, on which numpy warns. Adding 0 quiets it, and makes -0.0 plain 0.
             with np.errstate(invalid="ignore"):

@@ -1,15 +1,16 @@
 """Objects in .rds and .RData files, read without R. Nothing in a file is evaluated."""
 
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObject, RObjectInfo, RObjectType, parse_data
+from rdata.parser import RObject, RObjectType
 
 from ..._base.errors import InputError
+from ..._base.paths import first_line
+from .._parsing.files import open_file, reading
+from ._serialization import decoded, parse
 from .node import NA_INTEGER, NULL_SLOT, Node
 
 _TYPES = {
@@ -20,21 +21,15 @@ _TYPES = {
     RObjectType.VEC: "list",
     RObjectType.ENV: "environment",
 }
-# R reads "latin1" as Windows does.
-_MARKED_ENCODINGS = {int(CharFlags.LATIN1): "cp1252", int(CharFlags.UTF8): "utf-8"}
-_ENCODING_BITS = sum(_MARKED_ENCODINGS)
 
 
 class SavedNode(Node):
-    def __init__(self, parsed: RObject, encoding: str) -> None:
+    def __init__(self, parsed: RObject, encoding: str | None) -> None:
         self._parsed = parsed
         self._encoding = encoding
 
     def _decode(self, string: RObject) -> str | None:
-        if string.value is None:
-            return None
-        encoding = _MARKED_ENCODINGS.get(string.info.gp & _ENCODING_BITS, self._encoding)
-        return str(string.value, encoding, "replace")
+        return None if string.value is None else decoded(string.value, string.info.gp, self._encoding)
 
     def _child(self, parsed: RObject) -> "SavedNode | None":
         parsed = parsed.referenced_object or parsed
@@ -86,40 +81,20 @@ class SavedNode(Node):
         return list(self._variables)
 
 
-def _numbers_as_text(state: RObject) -> tuple[RObjectInfo, Any]:
-    """What ``as.character(numbers)`` saves. rdata's own version does not know NA."""
-    numbers = np.ma.masked_invalid(state.value[0].value).tolist()
-    text = np.array([None if number is None else f"{number:.15g}" for number in numbers], dtype=object)
-    return RObjectInfo(RObjectType.STR, object=False, attributes=False, tag=False, gp=0, reference=0), text
-
-
 def saved_objects(path: Path) -> dict[str, Node]:
     """A file's objects by name. The one object of an .rds file is named after the file."""
+    with reading(path), open_file(path, "rb") as file:
+        content = file.read()
     try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        with warnings.catch_warnings():
-            # It warns of a name that does not suit the content, which is all that counts here.
-            warnings.simplefilter("ignore")
-            parsed = parse_data(
-                content, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, b"deferred_string": _numbers_as_text}
-            )
+        parsed = parse(content)
     except MemoryError:
         raise
     except Exception as error:  # The parser has no error class of its own.
-        reason = str(error).partition("\n")[0][:80] or type(error).__name__
         raise InputError(
-            f"Cannot read {path} as a saved R object ({reason}). "
+            f"Cannot read {path} as a saved R object ({first_line(error)[:80]}). "
             "If R opens it, save the one object with saveRDS()."
         ) from None
-
-    # R in the C locale calls its encoding ASCII, yet passes on the UTF-8 that it read.
-    declared = parsed.extra.encoding
-    root = SavedNode(
-        parsed.object, "utf-8" if declared in (None, "ANSI_X3.4-1968", "US-ASCII") else str(declared)
-    )
+    root = SavedNode(parsed.object, parsed.extra.encoding)
     if parsed.object.info.type is RObjectType.LIST:
         return {name: node for name, node in root.pairs(parsed.object) if node is not None}
     return {path.stem: root}

@@ -1,0 +1,1 @@
+../../../r_wrappers/R/multiassay.R
