@@ -3,8 +3,12 @@
 #' @param x,object A cohort or a fit.
 #' @inheritParams subtypes
 #' @param ... Ignored.
-#' @return `summary()` returns a list with the fit's `model`, a data frame of its `subtypes`, the `levels` of its
-#'   hierarchy, and its `diagnostics`.
+#' @return `summary()` returns a list with the finding in `words`, the fit's `model`, a data frame of its
+#'   `subtypes`, the `levels` of its hierarchy, and its `diagnostics`. It does not start Python, so in
+#'   a session that has only read a saved fit there are no `words`; [describe_fit()] gives them.
+#'
+#'   The answers of analyses are plain lists and data frames that print in one screen. `unclass()` and
+#'   `as.data.frame()` print them whole.
 #' @examples
 #' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' fit
@@ -23,24 +27,20 @@ summary.stratomics <- function(object, key = NULL, ...) {
     if (!is.null(values)) sizes[[name]] <- as.vector(tapply(values, patients$subtype, mean, na.rm = TRUE))
   }
   structure(
-    list(key = key, model = fit$model, subtypes = sizes, levels = fit[["levels"]], diagnostics = fit$diagnostics),
+    list(
+      words = if (!is.null(session$module)) describe_fit(object, key), key = key, model = fit$model, subtypes = sizes,
+      levels = fit[["levels"]], diagnostics = fit$diagnostics
+    ),
     class = "summary.stratomics"
   )
 }
 
 #' @export
 print.summary.stratomics <- function(x, ...) {
+  if (length(x$words)) writeLines(c(strwrap(x$words, exdent = 2), ""))
   writeLines(sprintf("%s: %d subtypes in %d patients", x$model, nrow(x$subtypes), sum(x$subtypes$patients)))
   print(x$subtypes, digits = 2, row.names = FALSE)
-  if (!is.null(x$levels)) {
-    writeLines("\nLevels of the hierarchy, by number of subtypes:")
-    print(x$levels, digits = 2)
-  }
-  chains <- x$diagnostics
-  writeLines(sprintf(
-    "\n%d chains of %d sweeps, with agreement %.2f%s", chains$n_chains, chains$n_sweeps, chains$chain_agreement,
-    if (chains$converged) "." else ": they have not converged; raise n_chains or n_sweeps."
-  ))
+  if (!length(x$words)) writeLines("describe_fit() says what the subtypes are, and how strong the evidence is.")
   invisible(x)
 }
 

@@ -105,7 +105,7 @@ ask <- function(name, arguments, prepare = FALSE, in_place = FALSE) {
   steps[[1]]$x <- with_matrices_for(x, names(steps))
   value <- run_python(steps, in_place)
   if (in_place) value$views <- Map(with_matrices_of, value$views, x$views)
-  value
+  if (startsWith(name, "tl.")) as_answer(value) else value
 }
 
 # For a Python function that writes into the cohort x.

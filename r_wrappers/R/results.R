@@ -88,7 +88,7 @@ finding <- function(x, name, key = NULL) {
   if (name %in% names(x$uns[[key]][["based_on"]]) && has_python()) {
     ask("_r_exchange.check_answer", list(x = x, key = key, name = name))
   }
-  x$uns[[key]][[name]]
+  as_answer(x$uns[[key]][[name]])
 }
 
 #' @rdname subtypes

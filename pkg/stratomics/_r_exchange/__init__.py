@@ -7,6 +7,28 @@ R has fewer types than numpy and pandas: it knows no float32, and no difference 
 array of one. So each view and cohort carries `types`, which maps the path of a value to what it was.
 """
 
-from ._calls import call, draw, public_functions, read, signature, subset, unchanged
+from ._calls import (
+    call,
+    check_answer,
+    default_fit,
+    draw,
+    main_plot,
+    public_functions,
+    read,
+    signature,
+    subset,
+    unchanged,
+)
 
-__all__ = ["call", "draw", "public_functions", "read", "signature", "subset", "unchanged"]
+__all__ = [
+    "call",
+    "check_answer",
+    "default_fit",
+    "draw",
+    "main_plot",
+    "public_functions",
+    "read",
+    "signature",
+    "subset",
+    "unchanged",
+]

@@ -20,6 +20,14 @@ test_that("a column added in R can be a grouping or a covariate", {
   expect_identical(finding(add_associations(fit, seed = 1), "associations"), test_associations(fit, seed = 1))
 })
 
+test_that("an answer prints in one screen, and says what it leaves out", {
+  for (answer in list(test_survival(acc_fit), find_markers(acc_fit), predict(acc_fit, acc), summary(acc_fit))) {
+    expect_lt(length(utils::capture.output(answer)), 50)
+  }
+  expect_output(print(test_survival(acc_fit)), "p_value=.*curves")
+  expect_output(print(predict(acc_fit, acc)), "82 more rows")
+})
+
 genes <- rownames(acc$views$expression$X)
 network <- data.frame(from = genes[-1], to = genes[ceiling(seq_len(197) / 14)])
 
