@@ -1,3 +1,4 @@
+from inspect import signature
 from itertools import permutations
 
 import numpy as np
@@ -29,6 +30,17 @@ for (file in Sys.glob("*.in")) {
   save(data.frame(s$coefficients[, c(1, 3, 2)], s$conf.int[, 3:4], s$coefficients[, 5]), "cox")
   save(data.frame(statistic = test$chisq, p_value = test$pvalue, n_cox = fit$n,
                   concordance = s$concordance[[1]]), "test")
+  if (file %in% c("ties.in", "large.in", "rounding.in")) {
+    save(as.data.frame(cox.zph(fit)$table), "hazards")
+    fit <- coxph(Surv(os_days, os_event) ~ group + age + strata(stage), d, eps = 1e-11)
+    reduced <- coxph(Surv(os_days, os_event) ~ age + strata(stage), d[!is.na(d$group), ])
+    test <- survdiff(Surv(os_days, os_event) ~ group + strata(stage), d)
+    save(as.data.frame(cox.zph(fit)$table), "strata.hazards")
+    save(as.data.frame(summary(fit)$coefficients[, c(1, 3)]), "strata.cox")
+    save(data.frame(t(c(test$chisq, test$pvalue, rowSums(test$exp)))), "strata.test")
+    concordances <- t(c(fit$concordance[[6]], reduced$concordance[[6]]))
+    save(data.frame(anova(reduced, fit)[2, -1], concordances), "strata.overall")
+  }
 }
 """
 
@@ -92,6 +104,53 @@ def test_every_figure_equals_r(case, r_answers, cohort_of):
     assert list(terms["level"][~estimable]) == UNESTIMABLE.get(case, [])
     assert figures[~estimable].isna().all(axis=None)
     assert ((terms["note"] == "") == estimable).all()
+
+
+@pytest.mark.parametrize("case", ["ties", "large", "rounding"])
+def test_strata_proportional_hazards_and_the_overall_test_equal_r(case, r_answers, cohort_of):
+    mdata = cohort_of(CASES[case])
+    pooled = stx.tl.survival(mdata, "group", covariates=["age", "stage"], n_permutations=0)
+    ours = stx.tl.survival(mdata, "group", covariates="age", strata="stage", n_permutations=0)
+
+    figures = {
+        "hazards": pooled["proportional_hazards"],
+        "strata.hazards": ours["proportional_hazards"],
+        "strata.cox": ours["cox"][["coef", "se"]],
+        "strata.test": [[ours["test"]["statistic"], ours["test"]["p_value"], *ours["groups"]["expected"]]],
+        "strata.overall": [
+            [
+                ours["overall"][name]
+                for name in ("statistic", "df", "p_value", "concordance", "concordance_without")
+            ]
+        ],
+    }
+    for part, values in figures.items():
+        np.testing.assert_allclose(values, r_answers(case, part), rtol=1e-6, err_msg=part)
+    assert list(ours["proportional_hazards"].index) == ["group", "age", "GLOBAL"]
+
+
+def test_strata_remove_a_difference_that_is_only_the_stage(cohort_of):
+    rng = np.random.default_rng(0)
+    late = np.arange(400) % 2
+    table = {"late": late, "group": late ^ (rng.random(400) < 0.2), "copy": late, "os_event": 1}
+    mdata = cohort_of(table | {"os_days": rng.exponential(1 + 5 * late)})
+    pooled, within = (stx.tl.survival(mdata, "group", strata=s, n_permutations=999) for s in (None, "late"))
+    assert pooled["test"]["p_permutation"] == 0.001
+    assert within["test"]["p_value"] > 0.05
+    assert within["test"]["p_permutation"] == pytest.approx(within["test"]["p_value"], abs=0.06)
+
+    nested = stx.tl.survival(mdata, "copy", strata="late")
+    assert np.isnan([nested["test"]["p_value"], nested["overall"]["p_value"]]).all()
+    assert "strata" in nested["cox"]["note"].item()
+
+
+def test_every_argument_is_recorded_and_can_be_saved(cohort_of, tmp_path):
+    mdata = cohort_of(clinical())
+    stx.tl.survival(mdata, "group", event_values=1, strata="stage", n_permutations=9, reference="b", rng=3)
+    stx.io.write(mdata, tmp_path / "cohort.h5mu")
+    params = stx.io.read_cohort(tmp_path / "cohort.h5mu").uns["group"]["survival"]["params"]
+    assert set(params) == set(signature(stx.tl.survival).parameters) - {"mdata"}
+    assert (list(params["strata"]), list(params["event_values"]), params["rng"]) == (["stage"], ["1"], 3)
 
 
 def test_permutation_p_is_the_share_of_all_labellings():
@@ -192,6 +251,9 @@ def test_statuses_in_words_give_the_same_answer(cohort_of):
         ({"time": "months"}, "time must be one of"),
         ({"covariates": "os_days"}, "covariates must be one of"),
         ({"covariates": "blank"}, "every covariate"),
+        ({"strata": "serial"}, "300 strata"),
+        ({"strata": "age", "covariates": "age"}, "strata must be one of"),
+        ({"strata": "blank"}, "No patient has all"),
         ({"reference": "q"}, "reference must be one of"),
         ({"fused": True}, "no fused patients"),
         ({"n_permutations": 2.5}, "whole number"),

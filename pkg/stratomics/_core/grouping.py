@@ -1,5 +1,7 @@
 """The groups of patients, and the clinical variables, that the analyses after a fit compare."""
 
+import re
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,11 @@ from .levels import clean_levels, numbers_or_levels
 from .renaming import follow_renaming
 
 MAX_GROUPS = 200
+# These are censored, so a test that ignores follow-up would mislead.
+_SURVIVAL_COLUMN = re.compile(
+    r"(os|dss|dfi|dfs|pfi|pfs|rfs|overallsurvival)(days|months|years|time|event|status|ind)?"
+    r"|vitalstatus|daysto(death|lastfollowup)"
+)
 
 
 class Grouping(NamedTuple):
@@ -53,6 +60,20 @@ def grouping_of(mdata: MuData, groupby: str | None) -> Grouping:
     return Grouping(name, groups.codes.to_numpy(dtype=np.intp), [str(label) for label in groups.categories])
 
 
+def clinical_columns(mdata: MuData, groupby: str) -> list[str]:
+    """The columns of `obs` that are not the grouping, the output of a fit, or a survival record."""
+    keys = store.fit_keys(mdata)
+    followed = [mdata.uns[key]["params"].get(part) for key in keys for part in ("time", "event")]
+
+    def is_clinical(name: str) -> bool:
+        view, _, own = name.partition(":")
+        name = own if view in mdata.mod and own else name
+        is_survival = name in followed or _SURVIVAL_COLUMN.fullmatch(re.sub(r"[\W_]", "", name.casefold()))
+        return not is_survival and not any(name == key or name.startswith(f"{key}_") for key in keys)
+
+    return [name for name in mdata.obs.columns if name != groupby and is_clinical(str(name))]
+
+
 def clinical_variable(column: pd.Series) -> pd.Series:
     """A column as floats (dates and spans in days) or as clean levels. What is not finite is missing."""
     if pd.api.types.is_datetime64_any_dtype(column.dtype):
@@ -67,6 +88,30 @@ def clinical_variable(column: pd.Series) -> pd.Series:
             return column
     numbers = column.astype(float)
     return numbers.where(np.isfinite(numbers))
+
+
+def other_columns(
+    mdata: MuData, argument: str, given: str | Iterable[str] | None, taken: Collection[str]
+) -> list[str]:
+    """The columns of `obs` that an argument names, if any. None of them may be among `taken`."""
+    names = [] if given is None else list(given) if pd.api.types.is_list_like(given) else [str(given)]
+    return checks.choices(argument, names, [name for name in mdata.obs if name not in taken]) if names else []
+
+
+def strata_of(mdata: MuData, columns: list[str]) -> np.ndarray:
+    """A number for each combination of the columns' values, or -1 for a patient who lacks one."""
+    codes = np.zeros(mdata.n_obs, dtype=np.intp)
+    for column in columns:
+        own = clean_levels(mdata.obs[column]).cat.codes.to_numpy()
+        codes = pd.factorize(np.where((codes < 0) | (own < 0), np.nan, codes * mdata.n_obs + own), sort=True)[
+            0
+        ]
+    if codes.max(initial=0) >= MAX_GROUPS:
+        raise InputError(
+            f"strata makes {codes.max() + 1:,} strata; the limit is {MAX_GROUPS}. Band a measurement with "
+            "io.as_levels, or give it in covariates."
+        )
+    return codes
 
 
 def table_of(rows: list[dict[str, object]], **types: type) -> pd.DataFrame:

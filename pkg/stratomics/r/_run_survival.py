@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from mudata import MuData
+from scipy.special import chdtrc
 
 from .. import io
 from .._base import checks
 from .._base.errors import InputError
-from .._core.answers import keep
+from .._core.grouping import other_columns, strata_of
+from .._core.survival_answers import keep_survival
 from ._design import design_of, with_contrast
 from ._engine import call
 from ._from_survival import cox, curves, log_rank
@@ -27,6 +29,7 @@ def survival(
     event_values: Any = None,
     covariates: str | Iterable[str] | None = None,
     reference: str | None = None,
+    strata: str | Iterable[str] | None = None,
 ) -> dict[str, Any]:
     """Compare the groups with ``survfit``, ``survdiff``, ``coxph`` and ``cox.zph``. Needs R and survival.
 
@@ -43,14 +46,15 @@ def survival(
         Columns of ``obs`` for the Cox model. Numbers enter as they are, and the rest as factors.
     reference
         The group that hazard ratios are relative to; by default the first.
+    strata
+        Columns within whose values patients are compared, in the log-rank test and the Cox model.
 
     Returns
     -------
     dict
-        ``params``, ``test``, ``groups``, ``curves`` and ``cox`` as from :func:`stratomics.tl.survival`, but
-        with no permutation test, and ``proportional_hazards``: the ``statistic``, ``df`` and ``p_value`` of
-        each variable and of the whole model. It is kept in ``uns[groupby]["survival"]``, in place of an
-        earlier answer, where ``pl.survival`` finds it.
+        As from :func:`stratomics.tl.survival`, with the same allowance for cross-fitted subtypes, but no
+        permutation test. It is kept in ``uns[groupby]["survival"]``, in place of an earlier answer, where
+        ``pl.survival`` finds it.
 
     Raises
     ------
@@ -63,6 +67,10 @@ def survival(
     patients = io.parse_survival(mdata.obs, time=time, event=event, event_values=event_values).join(
         design.patients
     )
+    covariates = list(design.covariates.values())
+    strata = other_columns(mdata, "strata", strata, [design.groupby, time, event, *covariates])
+    if strata:
+        patients = patients.assign(stratum=strata_of(mdata, strata)).query("stratum >= 0")
     patients = with_contrast(patients.dropna(subset=["time", "group"]), design)
     if not patients.dropna()["event"].any():
         raise InputError(f"No patient with complete data has an event in column {event!r}.")
@@ -81,14 +89,11 @@ def survival(
     for column in ("level", "reference"):
         terms[column] = terms[column].mask(terms["variable"] == "group", terms[column].map(labels))
     medians = {ours: fits["medians"].members()[theirs].numbers().ravel() for theirs, ours in _MEDIANS.items()}
+    reduced = cox(fits["reduced"])["test"] if covariates else {"statistic": 0, "df": 0, "concordance": np.nan}
+    gain, df = (model["test"][figure] - reduced[figure] for figure in ("statistic", "df"))
+    arguments |= {"covariates": covariates, "strata": strata}
     answer = {
-        "params": {
-            "groupby": design.groupby,
-            "time": time,
-            "event": event,
-            "covariates": list(design.covariates.values()),
-            "reference": reference,
-        },
+        "params": arguments | {"groupby": design.groupby, "reference": reference},
         "test": {
             **tested["test"],
             "n_left_out": mdata.n_obs - len(patients),
@@ -100,18 +105,17 @@ def survival(
         "groups": tested["groups"].rename(index=labels).assign(**medians),
         "curves": estimates.assign(group=estimates["group"].map(labels)),
         "cox": terms.assign(variable=terms["variable"].map(names)),
+        "overall": {
+            **model["test"],
+            "statistic": gain if df else np.nan,
+            "df": df,
+            "p_value": float(chdtrc(df, gain)) if df else np.nan,
+            "concordance_without": reduced["concordance"],
+        },
     }
     if "hazards" in fits:
         rows = [names.get(name, name) for name in fits["hazards"].dimnames(0)]
         answer["proportional_hazards"] = pd.DataFrame(
             fits["hazards"].numbers(), rows, ["statistic", "df", "p_value"]
         )
-    keep(
-        mdata,
-        design.groupby,
-        "survival",
-        answer,
-        arguments,
-        columns=[design.groupby, time, event, *answer["params"]["covariates"]],
-    )
-    return answer
+    return keep_survival(mdata, answer, arguments)

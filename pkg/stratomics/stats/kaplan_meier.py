@@ -15,17 +15,15 @@ def merge_near_ties(time: np.ndarray) -> np.ndarray:
 
 def curve(time: np.ndarray, event: np.ndarray) -> dict[str, np.ndarray]:
     """One group's curve at each of its times, with a 95% interval from Greenwood's error of log survival."""
-    from statsmodels.duration.survfunc import SurvfuncRight
-
     times, position, leaving = np.unique(time, return_inverse=True, return_counts=True)
     events = np.bincount(position[event], minlength=len(times))
-    fit = SurvfuncRight(time, event.astype(float))
-    step = np.searchsorted(fit.surv_times, times, side="right")
-    survival = np.append(1.0, fit.surv_prob)[step]
-    margin = np.exp(Z_95 * np.append(0.0, fit.surv_prob_se)[step] / np.where(survival > 0, survival, np.nan))
+    at_risk = leaving[::-1].cumsum()[::-1]
+    survival = np.cumprod(1 - events / at_risk)
+    survivors = np.where(at_risk > events, at_risk - events, np.nan)
+    margin = np.exp(Z_95 * np.sqrt(np.cumsum(events / (at_risk * survivors))))
     return {
         "time": times,
-        "at_risk": leaving[::-1].cumsum()[::-1],
+        "at_risk": at_risk,
         "events": events,
         "censored": leaving - events,
         "survival": survival,

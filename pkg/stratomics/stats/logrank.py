@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from .strata import rows_by_stratum
+
 _CELLS_PER_BATCH = 1 << 19
 
 
@@ -55,34 +57,49 @@ def _chi_square(observed: np.ndarray, expected: np.ndarray, covariance: np.ndarr
     return (excess * np.linalg.solve(filled, excess)).sum(axis=(1, 2))
 
 
-def logrank(time: np.ndarray, event: np.ndarray, codes: np.ndarray) -> LogRank:
+def logrank(
+    time: np.ndarray, event: np.ndarray, codes: np.ndarray, strata: np.ndarray | None = None
+) -> LogRank:
     """The test of groups 0, 1, ...; NaN unless two of them are at risk at an event that someone survives."""
-    risk_sets = _RiskSets(time, event, int(codes.max()) + 1)
-    observed, expected, covariance = risk_sets.moments(codes[None].astype(np.intp))
-    df = max(int((expected > 0).sum()) - 1, 0)
-    if df == 0 or not risk_sets.spread.any():
+    k = int(codes.max()) + 1
+    observed, expected, covariance = np.zeros((1, k)), np.zeros((1, k)), np.zeros((1, k, k))
+    for at in rows_by_stratum(strata, event):
+        moments = _RiskSets(time[at], event[at], k).moments(codes[None, at].astype(np.intp))
+        observed, expected, covariance = map(np.add, (observed, expected, covariance), moments)
+    # Fewer than the groups less one where some never meet the others in a stratum.
+    df = int(np.linalg.matrix_rank(covariance[0], tol=1e-10 * (1 + np.trace(covariance[0])), hermitian=True))
+    if df == 0:
         return LogRank(np.nan, 0, np.nan, observed[0], expected[0])
     statistic = float(_chi_square(observed, expected, covariance)[0])
     return LogRank(statistic, df, float(chdtrc(df, statistic)), observed[0], expected[0])
 
 
 def permutation_p(
-    time: np.ndarray, event: np.ndarray, codes: np.ndarray, n_permutations: int, rng: int
+    time: np.ndarray,
+    event: np.ndarray,
+    codes: np.ndarray,
+    n_permutations: int,
+    rng: int,
+    strata: np.ndarray | None = None,
 ) -> float:
-    """The share of shuffled labellings, the real one among them, whose statistic is as large."""
-    statistic = logrank(time, event, codes).statistic
+    """The share of shuffles within strata, the real labels among them, whose statistic is as large."""
+    statistic = logrank(time, event, codes, strata).statistic
     if np.isnan(statistic) or n_permutations == 0:
         return np.nan
-    # Sorted, so that the answer does not depend on the order of the patients.
-    order = np.lexsort((event, time))
-    risk_sets = _RiskSets(time[order], event[order], int(codes.max()) + 1)
-    labels = np.sort(codes).astype(np.intp)
-    cells = len(labels) + risk_sets.n_groups * (risk_sets.n_times + risk_sets.n_groups)
+    k, parts = int(codes.max()) + 1, []
+    for at in rows_by_stratum(strata, event):
+        # Sorted, so that the answer does not depend on the order of the patients.
+        order = at[np.lexsort((event[at], time[at]))]
+        parts.append((_RiskSets(time[order], event[order], k), np.sort(codes[at]).astype(np.intp)))
+    cells = max(len(labels) + k * (risk_sets.n_times + k) for risk_sets, labels in parts)
     batch = max(1, _CELLS_PER_BATCH // cells)
     generator = np.random.default_rng(rng)
     as_large = 0
     for done in range(0, n_permutations, batch):
-        shuffled = np.tile(labels, (min(batch, n_permutations - done), 1))
-        generator.permuted(shuffled, axis=1, out=shuffled)
-        as_large += int((_chi_square(*risk_sets.moments(shuffled)) >= statistic * (1 - 1e-9) - 1e-12).sum())
+        totals = [np.zeros(())] * 3
+        for risk_sets, labels in parts:
+            shuffled = np.tile(labels, (min(batch, n_permutations - done), 1))
+            generator.permuted(shuffled, axis=1, out=shuffled)
+            totals = list(map(np.add, totals, risk_sets.moments(shuffled)))
+        as_large += int((_chi_square(*totals) >= statistic * (1 - 1e-9) - 1e-12).sum())
     return (as_large + 1) / (n_permutations + 1)

@@ -1,26 +1,18 @@
 """Which clinical variables, batches among them, go with the groups."""
 
-import re
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 from mudata import MuData
-from scipy import stats
+from scipy.special import chdtrc
 
 from .._base import checks
 from .._base.errors import InputError
-from .._core import answers, store
-from .._core.grouping import Grouping, clinical_variable, grouping_of, table_of
+from .._core import answers
+from .._core.cross_fitting import cross_fit_of, was_tested_by_fit
+from .._core.grouping import clinical_columns, clinical_variable, grouping_of, table_of
 from ..stats.adjust import benjamini_hochberg
-from ..stats.contingency import pearson
-
-_MAX_LEVELS = 5000
-# These are censored, so a test that ignores follow-up would mislead.
-_SURVIVAL_COLUMN = re.compile(
-    r"(os|dss|dfi|dfs|pfi|pfs|rfs|overallsurvival)(days|months|years|time|event|status|ind)?"
-    r"|vitalstatus|daysto(death|lastfollowup)"
-)
+from ._links import link
 
 
 def associations(
@@ -31,10 +23,11 @@ def associations(
     n_permutations: int = 9999,
     rng: checks.Seed = 0,
 ) -> pd.DataFrame:
-    """Test the groups against clinical columns. A strong link with a plate or a site is a batch effect.
+    """Test the groups against clinical columns. For batches, see `tl.confounding`.
 
     Numbers get the Kruskal-Wallis test. Text, and numbers that take two values, get Pearson's
-    chi-square test, by permutation where the expected counts are too small for it.
+    chi-square test, by permutation where the expected counts are too small for it. The p-value of the
+    outcome that guided the subtypes of `tl.guided_subtypes` allows for their cross-fitting.
 
     Parameters
     ----------
@@ -70,12 +63,12 @@ def associations(
     if not mdata.obs.columns.is_unique:
         raise InputError("Columns of mdata.obs share a name; rename them.")
     if columns is None:
-        names = _clinical_columns(mdata, grouping.name)
+        names = clinical_columns(mdata, grouping.name)
     else:
         names = checks.choices("columns", columns, list(mdata.obs.columns))
 
     rows = [
-        {"column": str(name), **_test(clinical_variable(mdata.obs[name]), grouping, n_permutations, seed)}
+        {"column": str(name), **link(clinical_variable(mdata.obs[name]), grouping, n_permutations, seed)}
         for name in names
     ]
     numbers = dict.fromkeys(["statistic", "df", "effect", "p_value", "p_adjusted"], float)
@@ -87,6 +80,14 @@ def associations(
         **numbers,
         summary=object,
     ).set_index("column")
+    if cross_fit := cross_fit_of(mdata, grouping.name):
+        for name in table.index.intersection(list(cross_fit["columns"])):
+            widened = chdtrc(table.at[name, "df"], table.at[name, "statistic"] / cross_fit["inflation"])
+            is_same_test = was_tested_by_fit(mdata, grouping.name, [name])
+            table.at[name, "p_value"] = (
+                cross_fit["p_value"] if is_same_test else max(widened, table.at[name, "p_value"])
+            )
+            table.at[name, "test"] = "cross-fitted"
     table["p_adjusted"] = benjamini_hochberg(table["p_value"].to_numpy())
     table = table.sort_values(["p_value", "effect"], ascending=[True, False])
     answers.keep(
@@ -98,71 +99,3 @@ def associations(
         columns=[grouping.name, *table.index],
     )
     return table
-
-
-def _clinical_columns(mdata: MuData, groupby: str) -> list[str]:
-    keys = store.fit_keys(mdata)
-
-    def is_clinical(name: str) -> bool:
-        view, _, own = name.partition(":")
-        name = own if view in mdata.mod and own else name
-        from_fit = any(name == key or name.startswith(f"{key}_") for key in keys)
-        return not from_fit and not _SURVIVAL_COLUMN.fullmatch(re.sub(r"[\W_]", "", name.casefold()))
-
-    return [name for name in mdata.obs.columns if name != groupby and is_clinical(str(name))]
-
-
-def _test(values: pd.Series, grouping: Grouping, n_permutations: int, seed: int) -> dict[str, object]:
-    known = values.notna().to_numpy() & (grouping.codes >= 0)
-    values, grouping = values[known], grouping.among(known)
-    n, n_values = len(values), values.nunique()
-    untested = {"test": "", "n": n}
-    if n_values < 2 or len(grouping.labels) < 2:
-        return {**untested, "summary": "needs two groups and two different values"}
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        if n_values > 2:
-            return {"n": n, **_compare_numbers(values.to_numpy(), grouping)}
-    elif n_values > min(max(n / 2, 2), _MAX_LEVELS):
-        return {**untested, "summary": "has too many different values, as an identifier does"}
-    return {"n": n, **_compare_levels(values, grouping, n_permutations, seed)}
-
-
-def _compare_numbers(values: np.ndarray, grouping: Grouping) -> dict[str, object]:
-    samples = [values[grouping.codes == code] for code in range(len(grouping.labels))]
-    statistic, p_value = stats.kruskal(*samples)
-    medians = [np.median(sample) for sample in samples]
-    high, low = (
-        f"{grouping.labels[code]} (median {medians[code]:,.4g})" for code in np.argsort(medians)[[-1, 0]]
-    )
-    return {
-        "test": "Kruskal-Wallis",
-        "statistic": statistic,
-        "df": len(samples) - 1,
-        "effect": np.sqrt(max(statistic, 0) / (len(values) - 1)),
-        "p_value": p_value if statistic > 0 else 1.0,
-        "summary": f"highest in {high}, lowest in {low}" if np.ptp(medians) else "the medians are equal",
-    }
-
-
-def _compare_levels(
-    values: pd.Series, grouping: Grouping, n_permutations: int, seed: int
-) -> dict[str, object]:
-    codes, levels = pd.factorize(values, sort=True)
-    shape = len(grouping.labels), len(levels)
-    table = np.bincount(grouping.codes * shape[1] + codes, minlength=np.prod(shape)).reshape(shape)
-    test = pearson(table, n_permutations, seed)
-    # The cell's share of the likelihood ratio picks a real excess, where its residual would pick one patient.
-    excess = table * np.log(np.maximum(table, 1) / test.expected) - (table - test.expected)
-    group, level = np.unravel_index(np.where(table >= test.expected, excess, -1).argmax(), shape)
-    inside, size = table[group, level], table[group].sum()
-    outside = (table[:, level].sum() - inside) / (len(values) - size)
-    label = grouping.labels[group]
-    name = levels[level] if isinstance(levels[level], str) else f"{levels[level]:g}"
-    return {
-        "test": "permutation chi-square" if test.permuted else "chi-square",
-        "statistic": test.statistic,
-        "df": test.df,
-        "effect": np.sqrt(test.statistic / (len(values) * (min(shape) - 1))),
-        "p_value": test.p_value,
-        "summary": f"{name} in {inside / size:.0%} of group {label}, {outside:.0%} of the rest",
-    }

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from mudata import MuData
-from scipy.special import ndtr
 
 from .._base import checks
 from .._base.errors import InputError
-from .._core import answers
-from .._core.cells import id_text
-from .._core.grouping import MAX_GROUPS, Grouping, clinical_variable, grouping_name, grouping_of, table_of
+from .._core.cross_fitting import cross_fit_of
+from .._core.grouping import Grouping, clinical_variable, grouping_name, grouping_of, other_columns, strata_of
 from .._core.outcomes import parse_survival
-from ..stats import cox, kaplan_meier, logrank
+from .._core.survival_answers import keep_survival
+from .._core.words import listed
+from ..stats import kaplan_meier, logrank
+from ._cox_model import cox_model
 
 _MOST_PERMUTATIONS, _FEWEST_PERMUTATIONS = 9999, 199
 _PERMUTED_CELLS = 100_000_000
@@ -31,11 +32,14 @@ def survival(
     fused: bool = False,
     reference: str | None = None,
     n_permutations: int | None = None,
+    strata: str | Iterable[str] | None = None,
     rng: checks.Seed = 0,
 ) -> dict[str, Any]:
     """Compare survival between groups: Kaplan-Meier curves, the log-rank test and a Cox model.
 
-    The figures are those of ``survfit``, ``survdiff`` and ``coxph`` (Efron's ties) in R's survival.
+    The figures are those of ``survfit``, ``survdiff``, ``coxph`` (Efron's ties), ``anova`` and ``cox.zph``
+    in R's survival. For the subtypes of `tl.guided_subtypes`, p-values and intervals are widened to allow
+    for their cross-fitting.
 
     Parameters
     ----------
@@ -57,6 +61,10 @@ def survival(
     n_permutations
         Shuffles of the labels for the permutation p-value: by default 9,999, and fewer in cohorts of more
         than several thousand. 0 skips it.
+    strata
+        Columns, such as the stage or the hospital, within whose values patients are compared: each
+        combination has its own baseline hazard, in the log-rank test and in the Cox model. The curves pool
+        the strata. A patient who lacks one is left out.
     rng
         A seed or generator for the shuffles.
 
@@ -65,56 +73,69 @@ def survival(
     dict
         Also kept as ``mdata.uns[groupby]["survival"]``, or with `fused` under the fused column's name.
 
-        - ``test``: ``statistic``, ``df``, ``p_value``, ``p_permutation``, ``concordance``, and the counts.
+        - ``test``: ``statistic``, ``df``, ``p_value``, ``p_permutation``, ``concordance``, the counts,
+          and whether the groups are ``cross_fitted``.
         - ``groups``: each group's patients, observed and expected events, and median with its interval.
         - ``curves``: each group's curve, 95% interval and numbers at risk at each of its times.
         - ``cox``: each term's ``hazard_ratio``, interval and p-value; NaN, with a ``note``, where
           ``estimable`` is false.
+        - ``overall``: one likelihood-ratio test of the groups after the covariates (``statistic``, ``df``,
+          ``p_value``), and the model's ``concordance`` with the groups and ``concordance_without`` them.
+        - ``proportional_hazards``: ``statistic``, ``df`` and ``p_value`` for each variable, and in the last
+          row, "GLOBAL", for all. A small p-value says that the hazard ratio changes with time.
         - ``params``.
 
     Raises
     ------
     InputError
         If a column is absent or unreadable, or no patient has a group, a time and a status.
+
+    References
+    ----------
+    Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted residuals.
+    Biometrika 81:515.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> answer = stx.tl.survival(stx.datasets.tcga_acc(), "COC", covariates="age", strata="sex")
+    >>> answer["overall"]["df"], answer["overall"]["p_value"] < 0.001
+    (2, True)
     """
     arguments = dict(locals())
     name = grouping_name(mdata, groupby)
     if fused and f"{name}_fused" not in mdata.obs:
         raise InputError(f"{name!r} has no fused patients: fused=True needs a tl.psdf fit of several views.")
     grouping = grouping_of(mdata, f"{name}_fused" if fused else name)
-    if covariates is None or (isinstance(covariates, list | tuple) and not covariates):
-        covariates = []
-    else:
-        others = [column for column in mdata.obs.columns if column not in {grouping.name, time, event}]
-        covariates = checks.choices("covariates", covariates, others)
+    covariates = other_columns(mdata, "covariates", covariates, [grouping.name, time, event])
+    strata = other_columns(mdata, "strata", strata, [grouping.name, time, event, *covariates])
     seed = checks.seed(rng)
 
     records = parse_survival(mdata.obs, time=time, event=event, event_values=event_values)
-    known = (grouping.codes >= 0) & records["time"].notna().to_numpy()
+    stratum = strata_of(mdata, strata)
+    known = (grouping.codes >= 0) & (stratum >= 0) & records["time"].notna().to_numpy()
     if not known.any():
-        raise InputError(f"No patient has all of {grouping.name!r}, {time!r} and {event!r}.")
-    grouping = grouping.among(known)
+        raise InputError(f"No patient has all of {listed(map(repr, [grouping.name, time, event, *strata]))}.")
+    grouping, stratum = grouping.among(known), stratum[known]
     times = kaplan_meier.merge_near_ties(records["time"].to_numpy()[known])
     events = records["event"].to_numpy()[known] == 1
     if n_permutations is None:
         cells = len(times) + len(grouping.labels) * len(np.unique(times[events]))
         n_permutations = int(np.clip(_PERMUTED_CELLS // cells, _FEWEST_PERMUTATIONS, _MOST_PERMUTATIONS))
     n_permutations = checks.count("n_permutations", n_permutations, low=0, high=10**8)
+    if cross_fit_of(mdata, grouping.name):
+        # Shuffling such labels would ignore that each was learned from the other patients' outcomes.
+        n_permutations = 0
 
     variables = {column: clinical_variable(mdata.obs[column])[known].array for column in covariates}
     variables = {grouping.name: pd.Categorical.from_codes(grouping.codes, grouping.labels), **variables}
-    terms, reference, about_cox = _cox_model(times, events, pd.DataFrame(variables), reference)
-    test = logrank.logrank(times, events, grouping.codes)
+    model = cox_model(times, events, stratum, pd.DataFrame(variables), reference)
+    test = logrank.logrank(times, events, grouping.codes, stratum)
     curves, groups = _curves(times, events, grouping, test.expected)
+    arguments |= {"groupby": name, "covariates": covariates, "strata": strata, "rng": seed}
+    used = {"groupby": grouping.name, "reference": model.reference, "n_permutations": n_permutations}
     answer = {
-        "params": {
-            "groupby": grouping.name,
-            "time": time,
-            "event": event,
-            "covariates": covariates,
-            "reference": reference,
-            "rng": seed,
-        },
+        "params": arguments | used,
         "test": {
             "n_patients": len(times),
             "n_events": int(events.sum()),
@@ -122,19 +143,20 @@ def survival(
             "statistic": test.statistic,
             "df": test.df,
             "p_value": test.p_value,
-            "p_permutation": logrank.permutation_p(times, events, grouping.codes, n_permutations, seed),
+            "p_permutation": logrank.permutation_p(
+                times, events, grouping.codes, n_permutations, seed, stratum
+            ),
             "n_permutations": n_permutations,
-            **about_cox,
+            "concordance": model.overall["concordance"],
+            "n_cox": model.overall["n_patients"],
         },
         "groups": groups,
         "curves": curves,
-        "cox": terms,
+        "cox": model.terms,
+        "overall": model.overall,
+        "proportional_hazards": model.proportional_hazards,
     }
-    arguments |= {"groupby": name, "covariates": covariates, "rng": seed}
-    answers.keep(
-        mdata, grouping.name, "survival", answer, arguments, columns=[grouping.name, time, event, *covariates]
-    )
-    return answer
+    return keep_survival(mdata, answer, arguments)
 
 
 def _curves(
@@ -152,72 +174,3 @@ def _curves(
         counts = {"n": members.sum(), "events": events[members].sum(), "expected": expected[code]}
         groups.append({"group": label, **counts, **medians})
     return pd.concat(curves, ignore_index=True), pd.DataFrame(groups).set_index("group")
-
-
-def _cox_model(
-    times: np.ndarray, events: np.ndarray, variables: pd.DataFrame, reference: str | None
-) -> tuple[pd.DataFrame, str, dict[str, float]]:
-    """The table of terms, the reference group, and figures of the whole model. The groups come first."""
-    complete = variables.notna().all(axis=1).to_numpy()
-    if not complete.any():
-        raise InputError("No patient with a survival record has a value for every covariate.")
-    times, events, variables = times[complete], events[complete], variables[complete]
-    grouping = variables.columns[0]
-    reference = _reference_level(variables[grouping].array, events, reference)
-
-    rows: list[dict[str, object]] = []
-    columns = []
-    for name, values in variables.items():
-        if not isinstance(values.dtype, pd.CategoricalDtype):
-            rows.append({"variable": name, "level": "", "reference": "", "note": ""})
-            columns.append(values.to_numpy())
-            continue
-        levels = values.array.remove_unused_categories()
-        if len(levels.categories) > MAX_GROUPS:
-            raise InputError(
-                f"Covariate {name!r} has {len(levels.categories):,} levels; the limit is {MAX_GROUPS}."
-            )
-        base = reference if name == grouping else _reference_level(levels, events, None)
-        for level in levels.categories.drop(base):
-            columns.append(levels == level)
-            eventless = [repr(one) for one in (level, base) if not events[levels == one].any()]
-            note = f"no events in {' or '.join(eventless)}" if eventless else ""
-            rows.append({"variable": name, "level": level, "reference": base, "note": note})
-
-    design = np.array(columns, dtype=float).reshape(len(columns), len(times)).T
-    fit = cox.fit(times, events, design)
-    terms = table_of(rows, variable=object, level=object, reference=object, note=object)
-    # Not a matrix product, which may round equal rows differently and so break their tie.
-    risk = (design * fit.coef).sum(axis=1)
-    concordance = np.nan if fit.aliased.all() else cox.concordance(times, events, risk)
-    return _with_estimates(terms, fit), reference, {"concordance": concordance, "n_cox": len(times)}
-
-
-def _reference_level(levels: pd.Categorical, events: np.ndarray, given: str | None) -> str:
-    sizes = np.bincount(levels.codes, minlength=len(levels.categories))
-    if given is not None:
-        return checks.choice("reference", id_text(given), list(levels.categories[sizes > 0]))
-    has_event = np.bincount(levels.codes[events], minlength=len(sizes)) > 0
-    return str(levels.categories[np.argmax(sizes + len(levels) * has_event)])
-
-
-def _with_estimates(terms: pd.DataFrame, fit: cox.CoxFit) -> pd.DataFrame:
-    estimable = ~(fit.aliased | fit.infinite)
-    coef, se = np.where(estimable, fit.coef, np.nan), np.where(estimable, fit.se, np.nan)
-    reasons = np.where(
-        fit.aliased,
-        "constant, or explained by the terms above, among the patients at risk",
-        "the ratio tends to zero or infinity",
-    )
-    notes = terms.pop("note").to_numpy()
-    with np.errstate(over="ignore"):
-        return terms.assign(
-            coef=coef,
-            se=se,
-            hazard_ratio=np.exp(coef),
-            lower=np.exp(coef - kaplan_meier.Z_95 * se),
-            upper=np.exp(coef + kaplan_meier.Z_95 * se),
-            p_value=2 * ndtr(-np.abs(coef / se)),
-            estimable=estimable,
-            note=np.where(estimable, "", np.where(notes == "", reasons, notes)),
-        )
