@@ -37,17 +37,22 @@ run_limma <- function(values, patients, transform) {
   })
 }
 
-# `patients` has the columns time, event, group, and the covariates under neutral names.
+# `patients` has the columns time, event, group, perhaps stratum, and the covariates under neutral names.
 run_survival <- function(patients, reference) {
-  by_group <- survival::Surv(time, event) ~ group
-  fits <- list(curves = survival::survfit(by_group, patients))
-  fits$test <- survival::survdiff(by_group, patients)
+  # A formula must call it by this bare name.
+  strata <- survival::strata # nolint: object_usage_linter.
+  within <- if ("stratum" %in% names(patients)) "strata(stratum)"
+  covariates <- setdiff(names(patients), c("time", "event", "group", "stratum"))
+  model <- function(...) stats::reformulate(c("1", ..., within), quote(survival::Surv(time, event)))
+  fits <- list(curves = survival::survfit(survival::Surv(time, event) ~ group, patients))
+  fits$test <- survival::survdiff(model("group"), patients)
   patients <- droplevels(stats::na.omit(patients))
   patients$group <- stats::relevel(patients$group, reference)
   # The user's session may have set other contrasts.
   previous <- options(contrasts = c("contr.treatment", "contr.treatment"))
   on.exit(options(previous))
-  fits$cox <- survival::coxph(survival::Surv(time, event) ~ ., patients)
+  fits$cox <- survival::coxph(model("group", covariates), patients)
+  if (length(covariates)) fits$reduced <- survival::coxph(model(covariates), patients)
   fits$medians <- stats::quantile(fits$curves, 0.5)
   fits$hazards <- tryCatch(survival::cox.zph(fits$cox)$table, error = function(condition) {
     warning("proportional hazards could not be tested: ", conditionMessage(condition))
