@@ -109,7 +109,7 @@ def whole_fit(method: str) -> dict[str, object]:
 def compile_seconds() -> float:
     """A new process's fit with the cache unread, less one with it."""
     fit = "import stratomics as s; m = s.datasets.simulate_fusion(); s.pp.discretize(m); s.tl.psdf(m)"
-    unread = "from stratomics.kernels.cache import KernelCache; KernelCache.load_overload = lambda *_: None; "
+    unread = "import stratomics.kernels.compiler.cache as c; c.KernelCache.load_overload = lambda *_: None; "
     times = []
     for code in (unread + fit, fit):
         start = time.perf_counter()

@@ -17,9 +17,9 @@ from anndata import AnnData
 from mudata import MuData
 
 import stratomics as stx
+from stratomics._models.mixed.samplers import Fold
 from stratomics._models.mixed.search import split
 from stratomics._models.mixed.variables import Source
-from stratomics.kernels.mixed.samplers import Fold
 
 VARIABLES: dict[str, Any] = {
     "phenotypes": ["age", "race", "stage", "T", "N", "M", "nodes", "menopause", "ER"],

@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 
 import stratomics as stx
 from mixed_brca import VARIABLES, read_brca, stepmix_for, with_gaps
+from stratomics._models.mixed.samplers import DirichletProcess, Fold, MixedFactor, SimplexFactor
 from stratomics._models.mixed.search import fold_of
 from stratomics._models.mixed.variables import Source
-from stratomics.kernels.mixed.samplers import DirichletProcess, Fold, MixedFactor, SimplexFactor
 
 PHENOTYPES = [f"phenotype_{number + 1}" for number in range(10)]
 PRIORS = (1.0, 0.5, 0.5, 0.5)

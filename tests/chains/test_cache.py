@@ -9,7 +9,8 @@ import tempfile
 import numba
 import pytest
 
-from stratomics.kernels import cache, jit
+from stratomics.kernels import jit
+from stratomics.kernels.compiler import cache
 
 KERNEL = """
 from stratomics.kernels.jit import entry

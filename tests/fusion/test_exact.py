@@ -1,6 +1,7 @@
 """The sampler against exact posteriors, whole and one move at a time."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from stratomics.kernels.fusion.workspace import allocate
 pytestmark = pytest.mark.slow
 
 TOLERANCE = 0.01
+CASES = json.loads(Path(__file__).with_name("exact_posteriors.json").read_text())
+"""Tiny problems solved by enumerating every state, by other code than `fusion_enumeration`."""
 MIXES = {
     "default": Moves(),
     "relink dominant": Moves(relinks=40, split_merges=0),
@@ -113,11 +116,9 @@ def test_a_missing_view_is_a_row_of_missing_cells():
 
 
 @pytest.mark.parametrize("mix", MIXES)
-@pytest.mark.parametrize(
-    "name", ["two_views", "weighted", "missing_cells", "three_views", "uncertain", "copies"]
-)
-def test_the_reference_posteriors(test_data, name, mix):
-    case = json.loads((test_data / "exact_posteriors.json").read_text())[name]
+@pytest.mark.parametrize("name", CASES)
+def test_the_reference_posteriors(name, mix):
+    case = CASES[name]
     views = [
         view_of(np.nan_to_num(np.array(view["calls"], dtype=float), nan=-2) + 1, view["weights"])
         for view in case["views"]

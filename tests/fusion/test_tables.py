@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stratomics.kernels.compiler.record import as_record
 from stratomics.kernels.fusion.clusters import recount
 from stratomics.kernels.fusion.layout import MAX_EXPONENT, ViewCalls, lay_out, level_counts, level_frequencies
 from stratomics.kernels.fusion.predictive import score_one
 from stratomics.kernels.fusion.sampler import FusionSampler
 from stratomics.kernels.fusion.tables import fill_rows, move_patient, reset_tables
 from stratomics.kernels.fusion.workspace import allocate
-from stratomics.kernels.record import as_record
 
 N_CLUSTERS = 4
 

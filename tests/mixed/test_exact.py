@@ -9,9 +9,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from stratomics.kernels.mixed import process, simplex
-from stratomics.kernels.mixed.lanes import padded
-from stratomics.kernels.mixed.samplers import (
+from stratomics._models.mixed.samplers import (
     DirichletProcess,
     MixedFactor,
     SimplexFactor,
@@ -19,6 +17,8 @@ from stratomics.kernels.mixed.samplers import (
     make_fold,
     score_draw,
 )
+from stratomics.kernels.buffers import padded
+from stratomics.kernels.mixed import process, simplex
 from stratomics.kernels.mixed.topics import split_counts
 
 pytestmark = pytest.mark.slow

@@ -117,18 +117,20 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(fit
 
 def test_the_plots_draw_the_stored_numbers(read_back):
     fit = read_back.uns["mixed_factor"]
-    heights = [bar.get_height() for bar in stx.pl.subgroups(read_back, "phenotype_1").patches]
+    heights = [
+        bar.get_height() for bar in stx.pl.subgroups(read_back, "phenotype_1", key="mixed_factor").patches
+    ]
     np.testing.assert_allclose(heights, fit["profiles"].query("variable == 'phenotype_1'")["mean"])
     assert len(stx.pl.subgroups(read_back, key="simplex_factor").child_axes) == 6
 
-    ax = stx.pl.mutual_information(read_back, variables=["phenotype_2", "phenotype_1"])
+    ax = stx.pl.mutual_information(read_back, key="mixed_factor", variables=["phenotype_2", "phenotype_1"])
     assert ax.images[0].get_array()[0, 1] == fit["mutual_information"]["mean"][1, 0]
     shown = [
         label.get_text() for label in stx.pl.mutual_information(read_back, n_variables=14).get_yticklabels()
     ]
     assert [name.startswith("phenotype") for name in shown] == [True] * 6 + [False] * 8
 
-    search, models = stx.pl.model_comparison(read_back).child_axes
+    search, models = stx.pl.model_comparison(read_back, key="mixed_factor").child_axes
     (ring,) = (line for line in search.lines if line.get_label() == "Chosen")
     assert ring.get_xdata()[0] == fit["params"]["n_subgroups"]
     np.testing.assert_allclose(

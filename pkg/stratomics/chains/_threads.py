@@ -5,25 +5,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-from numba.core import event
-
+from ..kernels.compiler.interrupt import interruptible
 from ._batch import Batch
 from ._position import proceed
-
-
-class _StopCompiling(event.Listener):
-    """Ctrl-C reaches only the main thread. This passes it on to a thread that is compiling."""
-
-    def __init__(self, stop: threading.Event) -> None:
-        self.stop = stop
-        self.threads: set[int] = set()
-
-    def on_start(self, _: event.Event) -> None:
-        if self.stop.is_set() and threading.get_ident() in self.threads:
-            raise KeyboardInterrupt
-
-    def on_end(self, _: event.Event) -> None:
-        pass
 
 
 def _run_chain(batch: Batch, index: int, stop: threading.Event) -> None:
@@ -39,9 +23,9 @@ def _run_chain(batch: Batch, index: int, stop: threading.Event) -> None:
 def run_on_threads(batch: Batch, n_threads: int, report: Callable[[], None]) -> None:
     """On Ctrl-C or an error in one chain, every chain ends its kernel call, is saved, and stops."""
     stop = threading.Event()
-    listener = _StopCompiling(stop)
-    pool = ThreadPoolExecutor(n_threads, initializer=lambda: listener.threads.add(threading.get_ident()))
-    with event.install_listener("numba:run_pass", listener):
+    threads: set[int] = set()
+    pool = ThreadPoolExecutor(n_threads, initializer=lambda: threads.add(threading.get_ident()))
+    with interruptible(threads, stop):
         try:
             pending = {pool.submit(_run_chain, batch, index, stop) for index in list(batch.unfinished)}
             while pending:

@@ -96,7 +96,7 @@ def compare_models(
     InputError
         As `mixed_factor` does, or if too few patients would be held out or left to fit.
     """
-    from ..kernels.mixed.samplers import log_mean
+    from .._models.mixed.samplers import log_mean
 
     key, effort = checks.key(key_added), Effort.checked(rng, n_chains, n_sweeps)
     offered = {
@@ -157,8 +157,8 @@ def held_out_parts(patients: np.ndarray, holdout: float, n_folds: int | None, se
 
 
 def _independence(fold: Any) -> np.ndarray:
-    from ..kernels.mixed.samplers import score_draw
-    from ..kernels.mixed.start import as_shares, level_counts
+    from .._models.mixed.samplers import score_draw
+    from .._models.mixed.start import as_shares, level_counts
 
     profile = as_shares(level_counts(fold.codes, fold.offsets) + _LEVEL_PRIOR, fold.offsets)
     return score_draw(

@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..._base import checks
+from ...stats.eigen import leading_eigenvectors
 
 MaxFeatures = int | Mapping[str, int | None] | None
 
@@ -59,15 +60,13 @@ def choose_features(
     is altered. Features cut at quantiles are alike in that, so theirs is how much they vary with all others.
     Binary features, such as mutations, go by frequency alone: a driver matters whatever it occurs with.
     """
-    from ...kernels.mixed.start import leading_directions
-
     altered = counts.sum(axis=0) - counts.max(axis=0)
     sample = codes[:: -(-len(codes) // SAMPLE)]
     values = _standardised(sample, counts.argmax(axis=0), ordered=kind != "categorical")
     with threadpool_limits(1, "blas"):
         merit = altered.astype(float)
         if by_quantile:
-            loadings = (leading_directions(values.T, _N_PROGRAMMES).T @ values) ** 2
+            loadings = (leading_eigenvectors(values, _N_PROGRAMMES)[1].astype(np.float32).T @ values) ** 2
             merit = np.sqrt(loadings.sum(axis=1) @ loadings)
         offered = altered >= min(MIN_FREQUENCY * counts.sum(axis=0).max(), altered.max())
         redundancy = np.ones(len(merit))

@@ -37,7 +37,7 @@ def scored_draws(
     codes: np.ndarray, offsets: np.ndarray, draws: State, n_jobs: int, **options: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each draw in turn, the patients' log probabilities and shares."""
-    from ...kernels.mixed.samplers import score_draw
+    from .samplers import score_draw
 
     def score(draw: int) -> tuple[np.ndarray, np.ndarray]:
         return score_draw(codes, offsets, draws, draw, **options)

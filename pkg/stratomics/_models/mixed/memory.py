@@ -18,7 +18,7 @@ def largest_sizes(model: Model) -> Sizes:
 
 def _draw_bytes(source: Source, sizes: Sizes) -> int:
     """One chain's draws: a float32 for each level in each subgroup and topic."""
-    from ...kernels.mixed.samplers import DRAWS_PER_CHAIN
+    from .samplers import DRAWS_PER_CHAIN
 
     return 4 * DRAWS_PER_CHAIN * len(source.coding) * sum(sizes)
 
@@ -34,7 +34,7 @@ def _running_bytes(source: Source, sizes: Sizes, effort: Effort, n_splits: int, 
 
 def check_fit_memory(source: Source, sizes: Sizes, effort: Effort, n_jobs: int) -> None:
     """A fit also holds every chain's draws, four times over while they are aligned and summarised."""
-    from ...kernels.mixed.samplers import DRAWS_PER_CHAIN
+    from .samplers import DRAWS_PER_CHAIN
 
     n_patients = len(source.codes)
     anchors = 8 * DRAWS_PER_CHAIN * min(n_patients, N_ANCHORS) * sizes[0]

@@ -59,7 +59,7 @@ def shuffled(patients: np.ndarray, seed: int, stream: tuple[int, ...]) -> np.nda
 
 
 def fold_of(coding: pd.DataFrame, codes: np.ndarray, training: np.ndarray, held: np.ndarray) -> Any:
-    from ...kernels.mixed.samplers import make_fold
+    from .samplers import make_fold
 
     variables = variables_of(coding)
     n_phenotypes = int((variables["view"] == "").sum())

@@ -45,7 +45,7 @@ def mixed_factor_model(
     phenotype_prior: float = 0.5,
     genomic_prior: float = 0.5,
 ) -> Model:
-    from ...kernels.mixed.samplers import MixedFactor
+    from .samplers import MixedFactor
 
     subgroups, topics = _candidates("n_subgroups", n_subgroups), _candidates("n_topics", n_topics)
     if subgroups and topics and topics[0] > subgroups[-1]:
@@ -68,7 +68,7 @@ def mixed_factor_model(
 
 def finite_mixture_model(name: str, size: Size, class_prior: float = 1.0, level_prior: float = 0.5) -> Model:
     """The product multinomial mixture, whose number of classes the caller knows as `name`."""
-    from ...kernels.mixed.samplers import MixedFactor
+    from .samplers import MixedFactor
 
     priors = _priors(class_prior=class_prior, level_prior=level_prior)
 
@@ -79,7 +79,7 @@ def finite_mixture_model(name: str, size: Size, class_prior: float = 1.0, level_
 
 
 def product_multinomial_model(n_classes: Size, class_prior: float = 1.0, level_prior: float = 0.5) -> Model:
-    from ...kernels.mixed.samplers import DirichletProcess
+    from .samplers import DirichletProcess
 
     finite = finite_mixture_model("n_classes", n_classes, class_prior, level_prior)
     if n_classes is not None:
@@ -93,7 +93,7 @@ def product_multinomial_model(n_classes: Size, class_prior: float = 1.0, level_p
 
 
 def simplex_factor_model(n_factors: Size, level_prior: float = 0.5) -> Model:
-    from ...kernels.mixed.samplers import SimplexFactor
+    from .samplers import SimplexFactor
 
     priors = _priors(level_prior=level_prior)
 

@@ -1,4 +1,4 @@
-"""Bookkeeping: who sits where, and which slots are in use."""
+"""The clusters' counts and customers, and which slots are in use."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ def add_counts(work: Any, view: int, source: int, target: int, sign: int) -> Non
 
 @kernel
 def count_references(work: Any, view: int, slot: int, left: np.ndarray) -> None:
-    """A cluster's count of each feature's reference level: whoever is in no plane."""
+    """A cluster's count of each feature's reference level: its patients less those at other levels."""
     size = np.float32(work.sizes[view, slot])
     for feature in range(len(left)):
         left[feature] = size
@@ -45,7 +45,7 @@ def count_references(work: Any, view: int, slot: int, left: np.ndarray) -> None:
 
 @leaf
 def seat_patient(work: Any, patient: int, sign: int) -> None:
-    """Add a patient's draws to the contexts' counts, or with sign -1 take them out."""
+    """Add a patient's customers to the contexts' counts, or with sign -1 take them out."""
     n_views = len(work.labels)
     shared_seated = False
     for view in range(n_views):
@@ -53,7 +53,7 @@ def seat_patient(work: Any, patient: int, sign: int) -> None:
         if not (fused and shared_seated):
             context = n_views if fused else view
             work.seats[context, work.labels[view, patient]] += sign
-            work.n_draws[context] += sign
+            work.n_customers[context] += sign
             shared_seated |= fused
 
 

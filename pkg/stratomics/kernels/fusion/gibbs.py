@@ -29,11 +29,11 @@ def sum_agreeing(work: Any, position: int, agree: float) -> float:
 
 
 @kernel
-def weigh_options(work: Any, patient: int, member: int) -> float:
+def full_conditional(work: Any, patient: int, member: int) -> float:
     """From `work.scores`, fill `work.odds` for a patient who is not seated, and return its last row's sum.
 
-    Positions follow `work.slots`, and position K is a new cluster. Row v holds the probabilities for a draw
-    of view v alone. The last row holds the odds of a fused set in each cluster, and at K + 1 of none.
+    Positions follow `work.slots`, and position K is a new cluster. Row v holds the probabilities for view v
+    if it is not fused. The last row holds the odds of a fused set in each cluster, and at K + 1 of none.
     """
     n_views, n_clusters = len(work.labels), work.n_clusters
     alpha, agree = work.scalars[ALPHA], np.sqrt(work.scalars[FUSION_PRIOR])
@@ -54,7 +54,7 @@ def weigh_options(work: Any, patient: int, member: int) -> float:
 
     for context in range(n_views + 1):
         prior, seats, beta = odds[context], work.seats[context], work.beta
-        scale = 1.0 / (work.n_draws[context] + alpha)
+        scale = 1.0 / (work.n_customers[context] + alpha)
         for position, slot in enumerate(in_use):
             prior[position] = (seats[np.uintp(slot)] + alpha * beta[np.uintp(slot)]) * scale
         prior[n_clusters] = alpha * work.scalars[BETA_REST] * scale
@@ -110,7 +110,7 @@ def _new_cluster(work: Any, n_before: int, rng: np.random.Generator) -> int:
 
 
 @kernel
-def _draw_options(work: Any, patient: int, total: float, rng: np.random.Generator) -> None:
+def _draw_assignment(work: Any, patient: int, total: float, rng: np.random.Generator) -> None:
     """Set the patient's fused set, and leave their clusters in `work.per_view`."""
     n_views, n_before = len(work.labels), work.n_clusters
     agree = np.sqrt(work.scalars[FUSION_PRIOR])
@@ -148,7 +148,7 @@ def update_patients(work: Any, rng: np.random.Generator) -> bool:
             if is_empty(work.seats, work.labels[view, patient]):
                 work.scalars[BETA_REST] += close_cluster(work, work.labels[view, patient])
 
-        _draw_options(work, patient, weigh_options(work, patient, member), rng)
+        _draw_assignment(work, patient, full_conditional(work, patient, member), rng)
 
         for view in range(n_views):
             old, new = work.labels[view, patient], work.per_view[view]

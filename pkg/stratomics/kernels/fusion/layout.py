@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..vector_math import PADDING
+from ..compiler.intrinsics import PADDING
 
 MISSING_PLANE = 0
 MAX_EXPONENT = 10.0

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiler.record import as_record
 from ..jit import entry, kernel
-from ..record import as_record
 from .clusters import recount, seat_patient
 from .evidence import add_scaled
-from .gibbs import sum_agreeing, weigh_options
+from .gibbs import full_conditional, sum_agreeing
 from .layout import Layout
 from .predictive import score_all, score_as_member
 from .tables import reset_tables
@@ -133,7 +133,7 @@ def _add_memberships(
         if patient < n_labelled:
             score_as_member(work, patient, member)
             seat_patient(work, patient, -1)
-        total = weigh_options(work, patient, member)
+        total = full_conditional(work, patient, member)
         if patient < n_labelled:
             seat_patient(work, patient, 1)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.intrinsics import dot_products
 from ..jit import kernel, leaf
-from ..vector_math import dot_products
 from .tables import fill_rows
 from .workspace import BLOCK
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, leaf
+from ..variates import draw_beta, draw_gamma
 from ..vector_math import log_gamma
 from .workspace import ALPHA, BETA_REST, FUSION_PRIOR, GAMMA
 
@@ -45,17 +46,6 @@ def log_seating(work: Any, weight: float, seats: np.ndarray, slot: int) -> float
 
 
 @kernel
-def draw_gamma(shape: float, rng: np.random.Generator) -> float:
-    return max(rng.standard_gamma(shape), TINY)
-
-
-@leaf
-def draw_beta(a: float, b: float, rng: np.random.Generator) -> float:
-    first = draw_gamma(a, rng)
-    return first / (first + draw_gamma(b, rng))
-
-
-@kernel
 def update_weights(work: Any, rng: np.random.Generator) -> None:
     """Table counts, both concentrations, then beta (direct assignment; Teh et al. 2006).
 
@@ -73,17 +63,17 @@ def update_weights(work: Any, rng: np.random.Generator) -> None:
         work.per_slot[position] = tables
         n_tables += tables
 
-    rate = CONCENTRATION_RATE - np.log(draw_beta(work.scalars[GAMMA], float(n_tables), rng))
-    work.scalars[GAMMA] = draw_gamma(CONCENTRATION_SHAPE + work.n_clusters, rng) / rate
+    rate = CONCENTRATION_RATE - np.log(draw_beta(rng, work.scalars[GAMMA], float(n_tables)))
+    work.scalars[GAMMA] = draw_gamma(rng, CONCENTRATION_SHAPE + work.n_clusters) / rate
     rate = CONCENTRATION_RATE
     for context in range(len(work.seats)):
-        if work.n_draws[context] > 0:
-            rate -= np.log(draw_beta(alpha, float(work.n_draws[context]), rng))
-    work.scalars[ALPHA] = draw_gamma(CONCENTRATION_SHAPE + n_tables, rng) / rate
+        if work.n_customers[context] > 0:
+            rate -= np.log(draw_beta(rng, alpha, float(work.n_customers[context])))
+    work.scalars[ALPHA] = draw_gamma(rng, CONCENTRATION_SHAPE + n_tables) / rate
 
-    total = rest = draw_gamma(work.scalars[GAMMA], rng)
+    total = rest = max(draw_gamma(rng, work.scalars[GAMMA]), TINY)
     for position in range(work.n_clusters):
-        work.beta[work.slots[position]] = draw_gamma(float(work.per_slot[position]), rng)
+        work.beta[work.slots[position]] = draw_gamma(rng, float(work.per_slot[position]))
         total += work.beta[work.slots[position]]
     for position in range(work.n_clusters):
         work.beta[work.slots[position]] /= total
@@ -105,10 +95,10 @@ def _log_fusion_posterior(fusion_prior: float, n_views: int, n_unfused: int, n_i
 def update_fusion_prior(work: Any, rng: np.random.Generator) -> None:
     """A slice step under the Beta(2, 2) prior, shrinking from the whole interval."""
     n_views, n_patients = work.labels.shape
-    n_sets = work.n_draws[n_views]
+    n_sets = work.n_customers[n_views]
     n_in = n_views * n_patients
     for view in range(n_views):
-        n_in -= work.n_draws[view]
+        n_in -= work.n_customers[view]
     n_unfused, n_out = n_patients - n_sets, n_views * n_sets - n_in
 
     current, low, high = work.scalars[FUSION_PRIOR], 0.0, 1.0

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, leaf
+from ..variates import draw_beta
 from ..vector_math import log_gamma
 from .clusters import add_counts, close_cluster, is_empty, open_cluster
-from .prior import draw_beta, log_seating, log_set_probability
+from .prior import log_seating, log_set_probability
 from .workspace import ALPHA, FUSION_PRIOR
 
 # U-shaped: a cluster's patients are mostly all linked or all apart.
@@ -46,9 +47,9 @@ def _seat_link(seats: np.ndarray, view: int, partner: int, side: int, sign: int)
 def _propose_links(
     work: Any, view: int, pair: tuple[int, int], rng: np.random.Generator
 ) -> tuple[int, float]:
-    """Fill `proposed_seats` and `per_draw`; return their patients and the links' part of the ratio."""
+    """Fill `proposed_seats` and `per_customer`; return the patients listed, and the links' log ratio."""
     n_views, n_patients = work.labels.shape
-    labels, fused, seats, plan = work.labels, work.fused, work.proposed_seats, work.per_draw
+    labels, fused, seats, proposal = work.labels, work.fused, work.proposed_seats, work.per_customer
     fusion_prior = work.scalars[FUSION_PRIOR]
     log_pair = log_set_probability(fusion_prior, n_views, 2) - log_set_probability(fusion_prior, n_views, 0)
     log_pair += np.log(n_views - 1.0)
@@ -59,7 +60,7 @@ def _propose_links(
     n_concerned, log_ratio = 0, 0.0
     for side in range(2):
         here, there = pair[side], pair[1 - side]
-        chance = draw_beta(_LINKED, _APART, rng)
+        chance = draw_beta(rng, _LINKED, _APART)
         able_before = linked_before = able_after = linked_after = 0
         for patient in range(n_patients):
             if labels[view, patient] != here:
@@ -84,7 +85,7 @@ def _propose_links(
             if link:
                 _seat_link(seats, view, partner, 1 - side, 1)
                 linked_after, log_ratio = linked_after + 1, log_ratio + log_link
-            plan[_PATIENT, n_concerned], plan[_PARTNER, n_concerned], plan[_LINK, n_concerned] = (
+            proposal[_PATIENT, n_concerned], proposal[_PARTNER, n_concerned], proposal[_LINK, n_concerned] = (
                 patient,
                 partner,
                 link,
@@ -112,7 +113,7 @@ def relink(work: Any, rng: np.random.Generator) -> None:
     if birth:
         if emptied[0] or emptied[1]:
             return
-        share = draw_beta(1.0, 1.0, rng)
+        share = draw_beta(rng, 1.0, 1.0)
         weights = (both * share, both * (1 - share))
         log_ratio += np.log(2 * both * (n_clusters / (n_clusters + 1.0)) ** 2)
     elif emptied[0] or emptied[1]:
@@ -124,7 +125,7 @@ def relink(work: Any, rng: np.random.Generator) -> None:
         if side == 0 or not birth:
             log_ratio -= log_seating(work, work.beta[pair[side]], work.seats, pair[side])
     for context in range(n_views + 1):
-        before = work.scalars[ALPHA] + work.n_draws[context]
+        before = work.scalars[ALPHA] + work.n_customers[context]
         change = (
             seats[context, 0]
             + seats[context, 1]
@@ -135,9 +136,9 @@ def relink(work: Any, rng: np.random.Generator) -> None:
     if not np.log(rng.random()) < log_ratio:
         return
 
-    plan = work.per_draw
+    proposal = work.per_customer
     for row in range(n_concerned):
-        patient, partner, link = plan[_PATIENT, row], plan[_PARTNER, row], plan[_LINK, row] == 1
+        patient, partner, link = proposal[_PATIENT, row], proposal[_PARTNER, row], proposal[_LINK, row] == 1
         work.labels[view, patient] = pair[0] + pair[1] - work.labels[view, patient]
         work.fused[view, patient] = link
         if partner >= 0:
@@ -151,7 +152,7 @@ def relink(work: Any, rng: np.random.Generator) -> None:
         open_cluster(work, 0.0)
     for side in range(2):
         for context in range(n_views + 1):
-            work.n_draws[context] += seats[context, side] - work.seats[context, pair[side]]
+            work.n_customers[context] += seats[context, side] - work.seats[context, pair[side]]
             work.seats[context, pair[side]] = seats[context, side]
         work.beta[pair[side]] = weights[side]
         if emptied[side]:

@@ -16,7 +16,7 @@ SNAPSHOT = ("labels", "fused", "beta", "scalars", "prior_mass", "switched_on")
 """The fields that make up the chain's position. Clusters are numbered from 0, and `beta` may end in zeros."""
 SUMS = ("fused", "p_selected", "log_bayes_factor")
 
-_START_CLUSTERS, _START_MASS = 10, 30.0
+_START_CLUSTERS, _START_MASS = 16, 12.0
 _CELLS_PER_CALL = 100_000_000
 _PATIENT_COST = 500
 """What a patient costs beyond their cells, in cells."""
@@ -53,7 +53,11 @@ class FusionSampler:
         return list(self._spread(min(1 + self.n_sweeps // 200, 16)))
 
     def start(self, data: Layout, rng: np.random.Generator) -> State:
-        """Everyone fused, in random clusters, under a prior so heavy that only large groups stand out."""
+        """Everyone fused, in random clusters.
+
+        The prior mass starts above where it settles on most cohorts. From a low one, the clusters of a weak
+        signal fit noise and are slow to merge; from a higher one, the burn-in takes twice as long.
+        """
         n_views, n_patients = data.present.shape
         n_features = len(data.weight)
         _, labels = np.unique(rng.integers(_START_CLUSTERS, size=n_patients), return_inverse=True)

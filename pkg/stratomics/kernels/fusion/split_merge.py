@@ -1,4 +1,4 @@
-"""Split one cluster's draws in two, or merge two clusters, by sequential allocation (Dahl 2003).
+"""Split one cluster's customers in two, or merge two clusters, by sequential allocation (Dahl 2003).
 
 The switches are summed out of the ratio, so the proposal must not see them: it scores with every feature
 on. Its tables are renewed only as the two parts grow by half, which any proposal is free to do. The two
@@ -10,38 +10,39 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, leaf
+from ..variates import draw_beta
 from ..vector_math import softplus
 from .clusters import add_counts, close_cluster, count_patient, open_cluster
 from .evidence import add_scaled, copy_scaled, fill_evidence, log_likelihood
 from .predictive import score_one
-from .prior import draw_beta, log_seating
+from .prior import log_seating
 from .tables import fill_rows
 
 _PATIENT, _CONTEXT, _SIDE = range(3)
 
 
 @leaf
-def _covers(work: Any, patient: int, context: int, view: int) -> bool:
+def _includes_view(work: Any, patient: int, context: int, view: int) -> bool:
     return work.fused[view, patient] if context == len(work.labels) else context == view
 
 
 @leaf
-def _random_draw(work: Any, rng: np.random.Generator) -> tuple[int, int, int]:
-    """A draw's patient, context and cluster."""
+def _random_customer(work: Any, rng: np.random.Generator) -> tuple[int, int, int]:
+    """A customer's patient, context and cluster."""
     n_views, n_patients = work.labels.shape
     patient, view = int(rng.random() * n_patients), int(rng.random() * n_views)
     return patient, n_views if work.fused[view, patient] else view, work.labels[view, patient]
 
 
 @kernel
-def _list_draws(
+def _list_customers(
     work: Any, one: tuple[int, int, int], two: tuple[int, int, int], rng: np.random.Generator
 ) -> int:
-    """List the draws of both anchors' clusters in `per_draw`: the anchors, then the rest shuffled."""
+    """List the customers of both anchors' clusters in `per_customer`, anchors first, then shuffled."""
     n_views, n_patients = work.labels.shape
-    plan = work.per_draw
-    plan[_PATIENT, 0], plan[_CONTEXT, 0], plan[_SIDE, 0] = one[0], one[1], 0
-    plan[_PATIENT, 1], plan[_CONTEXT, 1], plan[_SIDE, 1] = two[0], two[1], 1
+    proposal = work.per_customer
+    proposal[_PATIENT, 0], proposal[_CONTEXT, 0], proposal[_SIDE, 0] = one[0], one[1], 0
+    proposal[_PATIENT, 1], proposal[_CONTEXT, 1], proposal[_SIDE, 1] = two[0], two[1], 1
     n_listed = 2
     for patient in range(n_patients):
         shared_listed = False
@@ -55,8 +56,8 @@ def _list_draws(
                 continue
             place = 2 + int(rng.random() * (n_listed - 1))
             for field in range(3):
-                plan[field, n_listed] = plan[field, place]
-            plan[_PATIENT, place], plan[_CONTEXT, place], plan[_SIDE, place] = (
+                proposal[field, n_listed] = proposal[field, place]
+            proposal[_PATIENT, place], proposal[_CONTEXT, place], proposal[_SIDE, place] = (
                 patient,
                 context,
                 slot != one[2],
@@ -67,14 +68,14 @@ def _list_draws(
 
 @kernel
 def _allocate(work: Any, n_listed: int, choose: bool, floor: float, rng: np.random.Generator) -> float:
-    """The log probability of the listed draws' sides, chosen here or as listed. Gives up below `floor`."""
-    n_views, plan, seats = len(work.labels), work.per_draw, work.proposed_seats
+    """The log probability of the sides, drawn here if `choose` and else as listed. Stops below `floor`."""
+    n_views, proposal, seats = len(work.labels), work.per_customer, work.proposed_seats
     parts = (work.slots[work.n_clusters], work.slots[work.n_clusters + 1])
     for context in range(n_views + 1):
         seats[context, 0] = seats[context, 1] = 0
     log_proposal, renew_at = 0.0, 2
     for row in range(n_listed):
-        patient, context = plan[_PATIENT, row], plan[_CONTEXT, row]
+        patient, context = proposal[_PATIENT, row], proposal[_CONTEXT, row]
         if row == renew_at:
             renew_at += renew_at // 2
             for view in range(n_views):
@@ -84,19 +85,19 @@ def _allocate(work: Any, n_listed: int, choose: bool, floor: float, rng: np.rand
         if row >= 2:
             log_odds = np.log((seats[context, 1] + 0.5) / (seats[context, 0] + 0.5))
             for view in range(n_views):
-                if _covers(work, patient, context, view) and work.present[view, patient]:
+                if _includes_view(work, patient, context, view) and work.present[view, patient]:
                     log_odds += score_one(work, view, patient, 2 * parts[1])
                     log_odds -= score_one(work, view, patient, 2 * parts[0])
             log_first = -softplus(log_odds)
             if choose:
-                plan[_SIDE, row] = np.log(rng.random()) >= log_first
-            log_proposal += log_first + plan[_SIDE, row] * log_odds
+                proposal[_SIDE, row] = np.log(rng.random()) >= log_first
+            log_proposal += log_first + proposal[_SIDE, row] * log_odds
             if log_proposal < floor:
                 break
-        seats[context, plan[_SIDE, row]] += 1
+        seats[context, proposal[_SIDE, row]] += 1
         for view in range(n_views):
-            if _covers(work, patient, context, view):
-                count_patient(work, view, patient, parts[plan[_SIDE, row]], 1)
+            if _includes_view(work, patient, context, view):
+                count_patient(work, view, patient, parts[proposal[_SIDE, row]], 1)
     return log_proposal
 
 
@@ -126,11 +127,11 @@ def _log_split_ratio(work: Any, whole: int, parts: tuple[int, int], sign: float)
 
 @kernel
 def _relabel(work: Any, n_listed: int, targets: tuple[int, int]) -> None:
-    plan = work.per_draw
+    proposal = work.per_customer
     for row in range(n_listed):
         for view in range(len(work.labels)):
-            if _covers(work, plan[_PATIENT, row], plan[_CONTEXT, row], view):
-                work.labels[view, plan[_PATIENT, row]] = targets[plan[_SIDE, row]]
+            if _includes_view(work, proposal[_PATIENT, row], proposal[_CONTEXT, row], view):
+                work.labels[view, proposal[_PATIENT, row]] = targets[proposal[_SIDE, row]]
     copy_scaled(work.proposed_factor, 1.0, work.log_bayes_factor)
 
 
@@ -149,16 +150,16 @@ def _pool(work: Any, parts: tuple[int, int], whole: int) -> None:
 @kernel
 def split_or_merge(work: Any, rng: np.random.Generator) -> None:
     """One try. It needs the evidence up to date and tables with every feature on, and keeps them so."""
-    one, two = _random_draw(work, rng), _random_draw(work, rng)
+    one, two = _random_customer(work, rng), _random_customer(work, rng)
     if one[0] == two[0] and one[1] == two[1]:
         return
     spare = (work.slots[work.n_clusters], work.slots[work.n_clusters + 1])
     threshold = np.log(rng.random())
 
     if one[2] == two[2]:
-        whole, n_listed = one[2], _list_draws(work, one, two, rng)
+        whole, n_listed = one[2], _list_customers(work, one, two, rng)
         log_proposal = _allocate(work, n_listed, True, -np.inf, rng)
-        share = draw_beta(1.0, 1.0, rng)
+        share = draw_beta(rng, 1.0, 1.0)
         for side in range(2):
             work.beta[spare[side]] = work.beta[whole] * (1 - share if side else share)
             for context in range(len(work.seats)):
@@ -179,7 +180,7 @@ def split_or_merge(work: Any, rng: np.random.Generator) -> None:
         floor = threshold + _log_split_ratio(work, whole, parts, -1.0)
         if floor < 0:
             _clear(work, whole)
-            n_listed = _list_draws(work, one, two, rng)
+            n_listed = _list_customers(work, one, two, rng)
             if _allocate(work, n_listed, False, floor, rng) > floor:
                 _relabel(work, n_listed, (whole, whole))
                 for slot in spare:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiler.record import as_record
 from ..jit import entry, kernel
-from ..record import as_record
 from ..vector_math import logistic
 from .clusters import has_room, recount
 from .evidence import add_scaled, fill_bayes_factors, log_likelihood, update_prior_mass, update_switches
@@ -63,7 +63,7 @@ def _record(work: Any, tallies: Tallies, sweep: int) -> None:
     for view in range(n_views):
         trace[0] += log_likelihood(work, view, factors)
         trace[len(TRACED) + view] = work.prior_mass[view]
-    trace[1], trace[2] = work.n_clusters, work.n_draws[n_views] / n_patients
+    trace[1], trace[2] = work.n_clusters, work.n_customers[n_views] / n_patients
     trace[3], trace[4], trace[5] = work.scalars[FUSION_PRIOR], work.scalars[ALPHA], work.scalars[GAMMA]
 
 

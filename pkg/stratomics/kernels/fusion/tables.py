@@ -111,27 +111,28 @@ def fill_rows(work: Any, view: int, slot: int) -> None:
 
 
 @kernel
-def _pass_on(changed: np.ndarray, new: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> None:
-    """Where `changed` is 1, `behind` takes `ahead`, and `ahead` takes `new`. A branch would not vectorise."""
-    for feature in range(len(ahead)):
-        mask, before = -np.int16(changed[feature]), ahead[feature]
-        ahead[feature] = before ^ (mask & (before ^ new[feature]))
-        behind[feature] ^= mask & (before ^ behind[feature])
+def _shift_gains(changed: np.ndarray, new: np.ndarray, renewed: np.ndarray, other: np.ndarray) -> None:
+    """Where `changed` is 1: other, renewed = renewed, new. By bit masks, as a branch would not vectorise."""
+    for feature in range(len(renewed)):
+        mask, before = -np.int16(changed[feature]), renewed[feature]
+        renewed[feature] = before ^ (mask & (before ^ new[feature]))
+        other[feature] ^= mask & (before ^ other[feature])
 
 
 @kernel
 def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> None:
     """`count_patient`, keeping the slot's rows up to date if they were, for one log a feature.
 
-    Only the patient's own levels change. The rows are one count apart, so one takes the other's gain.
+    Only the patient's own levels change. A slot's two rows hold the gains at counts n and n - 1.
+    After a step of one, one row needs a new gain, and the other takes the gain that the first had.
     """
     if work.stale[view, slot] or not work.present[view, patient]:
         count_patient(work, view, patient, slot, sign)
         return
     work.sizes[view, slot] += sign
-    features, ahead, step = features_of(work, view), 2 * slot + (sign < 0), np.float32(sign)
-    # 0 between calls, and so still 0 below where the patient has no flag and is at the reference level.
-    ratios, own = work.ratios[features], np.float32(ahead & 1)
+    features, renewed, step = features_of(work, view), 2 * slot + (sign < 0), np.float32(sign)
+    # `ratios` is 0 between calls. Where it is still 0 after this loop, the patient is at the reference level.
+    ratios, own = work.ratios[features], np.float32(renewed & 1)
     for plane in range(work.plane_width.shape[1]):
         columns = plane_of(work, view, plane)
         flags, counts = work.flags[patient][columns], work.counts[slot][columns]
@@ -150,13 +151,12 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
     active, new = work.active[features], work.new_gains[features]
     for feature in range(len(new)):
         new[feature], ratios[feature] = _gain(active[feature], ratios[feature]), 0
-    _pass_on(
-        at_reference, new, work.reference_gains[ahead][features], work.reference_gains[ahead ^ 1][features]
-    )
+    references = work.reference_gains
+    _shift_gains(at_reference, new, references[renewed][features], references[renewed ^ 1][features])
     for plane in range(1, work.plane_width.shape[1]):
         columns = plane_of(work, view, plane)
-        _pass_on(
-            work.flags[patient][columns], new, work.gains[ahead][columns], work.gains[ahead ^ 1][columns]
+        _shift_gains(
+            work.flags[patient][columns], new, work.gains[renewed][columns], work.gains[renewed ^ 1][columns]
         )
-    for row in (ahead, ahead ^ 1):
+    for row in (renewed, renewed ^ 1):
         _tabulate(work, view, row)

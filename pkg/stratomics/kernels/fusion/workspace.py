@@ -1,15 +1,18 @@
 """A chain's working state: its labels and parameters, and all that is derived from them.
 
-A *draw* is what gets a cluster: a patient's set of fused views, or one of their other views. Draws of view
-v sit in *context* v, and fused sets in the last, shared context. Clusters live in *slots*; a slot that is
-not in use has no draws and zero counts. Kernels take `work`: `Layout` and `Arrays` as one record.
+In the terms of the Chinese restaurant franchise (Teh et al. 2006), a *customer* is what gets a cluster: a
+patient's set of fused views, or one of their other views. The customers of view v sit in *context*
+(restaurant) v, and fused sets in the last, shared context. Clusters are stored in *slots*; a slot that is not
+in use has no customers and zero counts. Kernels take `work`: `Layout` and `Arrays` as one record.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..buffers import aligned_zeros
 from ..jit import leaf
 from .layout import Layout
 
@@ -31,13 +34,13 @@ class Arrays(NamedTuple):
     prior_mass: np.ndarray  # V
     switched_on: np.ndarray  # J: the share of a feature's copies that are on
     slots: np.ndarray  # K: those in use come first
-    seats: np.ndarray  # V + 1, K: draws of each context in each cluster
-    n_draws: np.ndarray  # V + 1
+    seats: np.ndarray  # V + 1, K: customers of each context in each cluster
+    n_customers: np.ndarray  # V + 1
     sizes: np.ndarray  # V, K: patients with data in the view
     counts: np.ndarray  # K, C
     reference_counts: np.ndarray  # K, J: out of date where `stale`
     unit: np.ndarray  # V: see tables.py
-    active: np.ndarray  # J: a feature's exponent, in units for each doubling
+    active: np.ndarray  # J: a feature's exponent, scaled so that it turns a log2 into units
     complete_exponent: np.ndarray  # V: the sum of the exponents of the features without gaps
     column_scale: np.ndarray  # C: 1 / prior count
     reference_scale: np.ndarray  # J
@@ -61,7 +64,7 @@ class Arrays(NamedTuple):
     odds: np.ndarray  # V + 1, K + 2
     agreeing: np.ndarray  # V + 1, 3
     proposed_seats: np.ndarray  # V + 1, 2
-    per_draw: np.ndarray  # 3, V n
+    per_customer: np.ndarray  # 3, V n
     per_view: np.ndarray  # V
 
 
@@ -71,10 +74,7 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
     n_columns, n_features = layout.flags.shape[1], len(layout.weight)
 
     def aligned(*shape: int, dtype: type = np.float32) -> np.ndarray:
-        # A vector load that straddles two cache lines costs twice as much.
-        n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        memory = np.zeros(n_bytes + 64, dtype=np.uint8)
-        return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
+        return aligned_zeros(math.prod(shape), dtype).reshape(shape)
 
     return Arrays(
         n_clusters=len(state["beta"]),
@@ -86,7 +86,7 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         switched_on=state["switched_on"].astype(np.float64),
         slots=np.arange(n_slots),
         seats=np.zeros((n_views + 1, n_slots), dtype=np.int64),
-        n_draws=np.zeros(n_views + 1, dtype=np.int64),
+        n_customers=np.zeros(n_views + 1, dtype=np.int64),
         sizes=np.zeros((n_views, n_slots), dtype=np.int64),
         counts=aligned(n_slots, n_columns),
         reference_counts=aligned(n_slots, n_features),
@@ -114,7 +114,7 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         odds=np.zeros((n_views + 1, n_slots + 2)),
         agreeing=np.zeros((n_views + 1, 3)),
         proposed_seats=np.zeros((n_views + 1, 2), dtype=np.int64),
-        per_draw=np.zeros((3, n_views * n_patients), dtype=np.int64),
+        per_customer=np.zeros((3, n_views * n_patients), dtype=np.int64),
         per_view=np.zeros(n_views, dtype=np.int64),
     )
 

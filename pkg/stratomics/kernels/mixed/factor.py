@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import entry, inner
+from ..variates import draw_dirichlet, draw_levels
 from .labels import draw_labels
 from .topics import draw_mixes, draw_topics, mixed_chance, split_counts
-from .variates import draw_levels, draw_shares
 
 
 class Priors(NamedTuple):
@@ -69,7 +69,7 @@ def sweep(
             draw_levels(
                 rng, state.counts, offsets[: n_phenotypes + 1], priors.phenotype, group, state.profiles
             )
-        draw_shares(rng, weights)
+        draw_dirichlet(rng, weights)
         if n_topics:
             draw_genomic_profiles(rng, offsets[n_phenotypes:], n_topics, priors, state)
         if move_patients:

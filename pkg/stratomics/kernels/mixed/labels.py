@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ..buffers import aligned_zeros, padded
+from ..compiler.lanes import WIDTH, add, larger, largest, load, load_from, splat, store
 from ..jit import entry, inner, kernel
 from ..vector_math import exp_negative, log32
-from .lanes import WIDTH, add, aligned_zeros, larger, largest, load, load_from, padded, splat, store
 
 _BATCH, _TILE = 128, 96
 _NEGLIGIBLE = -80.0
@@ -21,7 +22,7 @@ def log_table(weights: np.ndarray, profiles: np.ndarray, offsets: np.ndarray) ->
     selects, and a row for each level.
     """
     n_groups, page = len(weights), (len(offsets) + offsets[-1]) * WIDTH
-    table = aligned_zeros(page * padded(n_groups) // WIDTH)
+    table = aligned_zeros(page * padded(n_groups) // WIDTH, np.float32)
     for first in range(0, n_groups, WIDTH):
         start, n_lanes = first // WIDTH * page, min(WIDTH, n_groups - first)
         for variable in range(len(offsets) - 1):
@@ -40,16 +41,16 @@ def log_table(weights: np.ndarray, profiles: np.ndarray, offsets: np.ndarray) ->
 
 @inner
 def score(
-    codes: np.ndarray, offsets: np.ndarray, table: np.ndarray, scores: np.ndarray, tops: np.ndarray
+    codes: np.ndarray, offsets: np.ndarray, table: np.ndarray, scores: np.ndarray, log_scales: np.ndarray
 ) -> None:
     """For each patient of a batch, the joint probability of their values and each subgroup, as
-    exp(tops[patient]) * scores[patient, subgroup]."""
+    exp(log_scales[patient]) * scores[patient, subgroup]."""
     width, page, final = scores.shape[1], (len(offsets) + offsets[-1]) * WIDTH, len(codes) - 1
     for lane in range(0, width, WIDTH):
         start = lane // WIDTH * page
         for patient in range(min(len(codes) + 3, _BATCH)):
             store(scores, patient, lane, load_from(table, start))
-        # A tile's rows stay in the nearest cache, and four patients' sums do not wait for each other.
+        # A tile of variables fits the L1 cache. Four patients at a time hide the latency of an addition.
         for tile in range(0, codes.shape[1], _TILE):
             for patient in range(0, len(codes), 4):
                 one, two = np.uint64(patient), np.uint64(min(patient + 1, final))
@@ -71,9 +72,9 @@ def score(
         top = load(scores, patient, 0)
         for lane in range(WIDTH, width, WIDTH):
             top = larger(top, load(scores, patient, lane))
-        tops[patient] = largest(top)
+        log_scales[patient] = largest(top)
         for lane in range(0, width, WIDTH):
-            store(scores, patient, lane, add(load(scores, patient, lane), splat(-tops[patient])))
+            store(scores, patient, lane, add(load(scores, patient, lane), splat(-log_scales[patient])))
     cells = scores.reshape(scores.size)
     for cell in range(len(codes) * width):
         cells[cell] = exp_negative(max(cells[cell], _NEGLIGIBLE))
@@ -123,20 +124,20 @@ def draw_labels(
 ) -> float:
     """Draw every label, keeping `sizes` and `counts` current. Returns the log likelihood."""
     n_groups, table = len(weights), log_table(weights, profiles, offsets)
-    scores, tops = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
+    scores, log_scales = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
     moves, n_moves, log_likelihood = np.empty((_BATCH, 3), np.int64), 0, 0.0
     for patient in range(len(codes)):
         place = patient % _BATCH
         if place == 0:
-            score(codes[patient : patient + _BATCH], offsets, table, scores, tops)
+            score(codes[patient : patient + _BATCH], offsets, table, scores, log_scales)
         total = 0.0
         for group in range(n_groups):
             total += scores[place, group]
-        log_likelihood += tops[place] + math.log(total)
-        target, passed, new = rng.random() * total, 0.0, 0
+        log_likelihood += log_scales[place] + math.log(total)
+        target, cumulative, new = rng.random() * total, 0.0, 0
         for group in range(n_groups - 1):
-            passed += scores[place, group]
-            new += passed <= target
+            cumulative += scores[place, group]
+            new += cumulative <= target
         old = labels[patient]
         if new != old:
             labels[patient] = new
@@ -163,16 +164,16 @@ def memberships(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Under one draw, each patient's log probability, and their probability of each subgroup."""
     n_groups, table = len(weights), log_table(weights, profiles, offsets)
-    scores, tops = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
+    scores, log_scales = np.empty((_BATCH, padded(n_groups)), np.float32), np.empty(_BATCH, np.float32)
     log_density, shares = np.empty(len(codes)), np.empty((len(codes), n_groups), np.float32)
     for patient in range(len(codes)):
         place = patient % _BATCH
         if place == 0:
-            score(codes[patient : patient + _BATCH], offsets, table, scores, tops)
+            score(codes[patient : patient + _BATCH], offsets, table, scores, log_scales)
         total = 0.0
         for group in range(n_groups):
             total += scores[place, group]
-        log_density[patient] = tops[place] + math.log(total)
+        log_density[patient] = log_scales[place] + math.log(total)
         for group in range(n_groups):
             shares[patient, group] = scores[place, group] / total
     return log_density, shares

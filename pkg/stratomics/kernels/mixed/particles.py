@@ -11,11 +11,11 @@ from ..jit import entry, kernel
 def resample(urns: np.ndarray, weights: np.ndarray, uniform: float, spare: np.ndarray) -> None:
     """Systematic resampling of the particles, whose weights sum to 1."""
     n_factors, n_particles = urns.shape
-    source, passed = 0, weights[0]
+    source, cumulative = 0, weights[0]
     for particle in range(n_particles):
-        while passed * n_particles < particle + uniform and source < n_particles - 1:
+        while cumulative * n_particles < particle + uniform and source < n_particles - 1:
             source += 1
-            passed += weights[source]
+            cumulative += weights[source]
         for factor in range(n_factors):
             spare[factor, particle] = urns[factor, source]
     for factor in range(n_factors):
@@ -34,7 +34,7 @@ def memberships(
     order: np.ndarray,
     uniforms: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Under one draw, each patient's log probability and expected mix, by sequential Monte Carlo.
+    """Under one posterior draw, each patient's log probability and expected mix, by sequential Monte Carlo.
 
     With theta integrated out, the factors of a patient's values follow a Polya urn. Each particle is one urn;
     the variables are taken in `order`, and the probability is the product of each value's given those before,
@@ -51,9 +51,9 @@ def memberships(
     weights, totals = np.empty(n_particles, np.float32), np.empty(n_particles, np.float32)
     one, zero = np.float32(1), np.float32(0)
     for patient in range(len(codes)):
-        held = 0.0
+        urn_total = 0.0
         for factor in range(n_factors):
-            held += masses[factor]
+            urn_total += masses[factor]
             for particle in range(n_particles):
                 urns[factor, particle] = masses[factor]
         for particle in range(n_particles):
@@ -83,8 +83,8 @@ def memberships(
             for particle in range(n_particles):
                 weights[particle] /= evidence
                 squares += weights[particle] * weights[particle]
-            log_density[patient] += math.log(evidence / held)
-            held += 1.0
+            log_density[patient] += math.log(evidence / urn_total)
+            urn_total += 1.0
             if squares * n_particles > 2:
                 resample(urns, weights, uniforms[variable, n_particles], sums)
 
@@ -92,5 +92,5 @@ def memberships(
             share = zero
             for particle in range(n_particles):
                 share += weights[particle] * urns[factor, particle]
-            shares[patient, factor] = share / held
+            shares[patient, factor] = share / urn_total
     return log_density, shares

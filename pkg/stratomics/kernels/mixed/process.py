@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from ..jit import entry, inner, kernel
+from ..variates import draw_beta, draw_gamma, draw_levels
 from ..vector_math import log_gamma, softplus
 from .factor import Mixture
 from .labels import draw_labels, tally
-from .variates import draw_levels, gamma
 
 CONCENTRATION_SHAPE = CONCENTRATION_RATE = 0.25
 _LAST_STICK = 0.02
-"""Sticks are broken until the rest would draw this many patients. It errs only if two choose it at once."""
+"""Sticks are broken until the rest expects this many patients. The rest is then one class, which differs from
+the untruncated process only if two patients choose it in one sweep."""
 
 
 @kernel
@@ -30,7 +31,7 @@ def log_marginal(counts: np.ndarray, column: int, offsets: np.ndarray, prior: fl
 
 @kernel
 def log_split_odds(parts: np.ndarray, sizes: np.ndarray, offsets: np.ndarray, prior: float) -> float:
-    """Columns 0 and 1 of `parts` as two classes against column 2 as one, but for the concentration."""
+    """log p(columns 0 and 1 of `parts` as two classes) / p(column 2 as one), less the log concentration."""
     log_odds = 0.0
     for column in range(3):
         term = log_marginal(parts, column, offsets, prior) + log_gamma(sizes[column])
@@ -49,8 +50,10 @@ def allocate(
     draw: bool,
     parts: np.ndarray,
 ) -> float:
-    """Deal `members` to two sides in turn (Dahl 2003), the first two as `sides` says, and return the log
-    probability of the deal. Unless `draw`, all follow `sides`. Columns 0 and 1 of `parts` get the counts."""
+    """Sequential allocation of `members` to two sides (Dahl 2003). Returns the proposal's log probability.
+
+    The first two keep their `sides`, and so do all unless `draw`. Columns 0 and 1 of `parts` get the counts.
+    """
     seen = np.zeros((codes.shape[1], 2), np.int32)
     for row in range(len(parts)):
         parts[row, 0] = parts[row, 1] = 0
@@ -107,11 +110,11 @@ def split_or_merge(
         parts[row, 2] = parts[row, 0] + parts[row, 1]
     n_members = sizes[first] + sizes[second]
     part_sizes[0], part_sizes[1], part_sizes[2] = sizes[first], sizes[second], n_members
-    needed, log_odds = math.log(1.0 - rng.random()), math.log(concentration)
+    threshold, log_odds = math.log(1.0 - rng.random()), math.log(concentration)
     if not split:
         log_odds += log_split_odds(parts, part_sizes, offsets, prior)
         # The reverse proposal's probability is at most 1, so most merges fail before it is worked out.
-        if -log_odds < needed:
+        if -log_odds < threshold:
             return
 
     members, sides = np.zeros(n_members, np.int64), np.zeros(n_members, np.int64)
@@ -132,7 +135,7 @@ def split_or_merge(
             n_second += sides[position]
         part_sizes[0], part_sizes[1] = n_members - n_second, n_second
         log_odds += log_split_odds(parts, part_sizes, offsets, prior)
-    if (log_odds if split else -log_odds) < needed:
+    if (log_odds if split else -log_odds) < threshold:
         return
     for position in range(n_members):
         labels[members[position]] = second if split and sides[position] else first
@@ -147,12 +150,11 @@ def draw_concentration(
     rng: np.random.Generator, concentration: float, n_classes: int, n_patients: int
 ) -> float:
     """The Gibbs step of Escobar and West (1995): a beta variate, then one of two gamma distributions."""
-    part = gamma(rng, concentration + 1.0)
-    rate = CONCENTRATION_RATE - math.log(part / (part + gamma(rng, float(n_patients))))
+    rate = CONCENTRATION_RATE - math.log(draw_beta(rng, concentration + 1.0, float(n_patients)))
     shape = CONCENTRATION_SHAPE + n_classes - 1.0
     if rng.random() * (shape + n_patients * rate) < shape:
         shape += 1.0
-    return gamma(rng, shape) / rate
+    return draw_gamma(rng, shape) / rate
 
 
 @kernel
@@ -163,10 +165,10 @@ def break_sticks(
 
     Returns the number of classes up to the last with any weight.
     """
-    rest = total = gamma(rng, concentration)
+    rest = total = draw_gamma(rng, concentration)
     n_patients, n_empty = 0, 0
     for group in range(len(sizes)):
-        weights[group] = gamma(rng, float(sizes[group])) if sizes[group] else 0.0
+        weights[group] = draw_gamma(rng, float(sizes[group])) if sizes[group] else 0.0
         total += weights[group]
         n_patients += sizes[group]
         n_empty += sizes[group] == 0

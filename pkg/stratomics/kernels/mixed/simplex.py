@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from ..buffers import padded
 from ..jit import entry, inner
-from .lanes import padded
+from ..variates import draw_beta, draw_dirichlet, draw_gamma, fill_uniform
 from .topics import draw_mixes, draw_topics, split_cells
-from .variates import draw_shares, fill_uniform, gamma
 
 BASE_PRIOR = 1.0
 """rho ~ Dir(BASE_PRIOR)."""
@@ -40,11 +40,10 @@ def draw_masses(rng: np.random.Generator, totals: np.ndarray, n_variables: int, 
             shape += n_tables
         if n_values:
             # w_i ~ Beta(kappa + 1, n_i) and s_i ~ Bernoulli(n_i / (n_i + kappa)).
-            part = gamma(rng, concentration + 1.0)
-            rate -= math.log(part / (part + gamma(rng, float(n_values))))
+            rate -= math.log(draw_beta(rng, concentration + 1.0, float(n_values)))
             shape -= rng.random() * (n_values + concentration) < n_values
-    draw_shares(rng, shares)
-    concentration = gamma(rng, shape) / rate
+    draw_dirichlet(rng, shares)
+    concentration = draw_gamma(rng, shape) / rate
     for factor in range(len(masses)):
         masses[factor] = concentration * shares[factor]
 

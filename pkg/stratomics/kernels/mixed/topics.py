@@ -1,16 +1,15 @@
 """Which topic each genomic value came from. Only the totals matter, so no value's own topic is kept.
 
-A value of level c from a mixer (a subgroup, or in the simplex model a patient) has topic l with probability
-proportional to mix[mixer, l] * topics[c, l].
+A value at level c has topic l with probability proportional to mix[owner, l] * topics[c, l]. The owner of a
+mix is a subgroup, or in the simplex model a patient.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..jit import inner, kernel, leaf
-from ..vector_math import log32
-from .lanes import (
+from ..buffers import padded
+from ..compiler.lanes import (
     WIDTH,
     add,
     below,
@@ -19,25 +18,26 @@ from .lanes import (
     load,
     load_from,
     multiply,
-    padded,
     running_sums,
     splat,
     store,
     summed,
 )
-from .variates import binomial, draw_levels, draw_shares, fill_uniform
+from ..jit import inner, kernel, leaf
+from ..variates import binomial, draw_dirichlet, draw_levels, fill_uniform
+from ..vector_math import log32
 
-_MOST_UNIFORMS = 2000
+_MAX_UNIFORMS = 2000
 """The count above which binomial draws are quicker than a uniform for each value."""
 _ALL_LANES = 2**WIDTH - 1
 
 
 @leaf
-def mixed_chance(mix: np.ndarray, mixer: int, topics: np.ndarray, row: Any) -> float:
+def mixed_chance(mix: np.ndarray, owner: int, topics: np.ndarray, row: Any) -> float:
     """The probability of a level with the topic summed out."""
-    terms = multiply(load(mix, mixer, 0), load(topics, row, 0))
+    terms = multiply(load(mix, owner, 0), load(topics, row, 0))
     for lane in range(WIDTH, mix.shape[1], WIDTH):
-        terms = add(terms, multiply(load(mix, mixer, lane), load(topics, row, lane)))
+        terms = add(terms, multiply(load(mix, owner, lane), load(topics, row, lane)))
     return summed(terms)
 
 
@@ -61,23 +61,23 @@ def split_counts(
             count: Any = np.int64(counts[row, group])
             if count == 0:
                 continue
-            whole, placed, passed = mixed_chance(mix, group, topics, row), 0, np.float32(0)
-            if count > _MOST_UNIFORMS:
+            total, placed, cumulative = mixed_chance(mix, group, topics, row), 0, np.float32(0)
+            if count > _MAX_UNIFORMS:
                 for topic in range(n_topics - 1):
                     share = mix[group, topic] * topics[row, topic]
-                    found = binomial(rng, count - placed, float(share / max(whole - passed, share)))
+                    found = binomial(rng, count - placed, float(share / max(total - cumulative, share)))
                     by_group[group, topic] += found
                     by_level[row, topic] += found
-                    placed, passed = placed + found, passed + share
+                    placed, cumulative = placed + found, cumulative + share
             else:
                 if used + count + WIDTH > len(uniforms):
                     fill_uniform(rng, uniforms)
                     used = 0
                 end, in_tail = used + (count & -WIDTH), (1 << (count & (WIDTH - 1))) - 1
-                tail, scale = load_from(uniforms, end), np.float32(1) / whole
+                tail, scale = load_from(uniforms, end), np.float32(1) / total
                 for topic in range(n_topics - 1):
-                    passed += mix[group, topic] * topics[row, topic]
-                    limit = splat(passed * scale)
+                    cumulative += mix[group, topic] * topics[row, topic]
+                    limit = splat(cumulative * scale)
                     reached, first = count_below(tail, limit, in_tail), used
                     while first < end:
                         reached += count_below(load_from(uniforms, first), limit, _ALL_LANES)
@@ -107,7 +107,7 @@ def split_cells(
     running sums then counts a value for all topics at once.
     """
     targets, chances = np.empty(padded(codes.shape[1]), np.float32), np.empty(codes.shape[1], np.float32)
-    rows, passed = np.empty(codes.shape[1], np.int64), np.empty((codes.shape[1], WIDTH), np.float32)
+    rows, cumulative = np.empty(codes.shape[1], np.int64), np.empty((codes.shape[1], WIDTH), np.float32)
     log_likelihood = 0.0
     for patient in range(len(codes)):
         n_values = 0
@@ -125,9 +125,9 @@ def split_cells(
             for value in range(n_values):
                 running = running_sums(multiply(own, load(topics, rows[value], lane)))
                 if lane:
-                    running = add(running, load(passed, value, 0))
+                    running = add(running, load(cumulative, value, 0))
                 if lane + WIDTH < mix.shape[1]:
-                    store(passed, value, 0, last(running))
+                    store(cumulative, value, 0, last(running))
                 found = below(splat(targets[value]), running)
                 store(by_level, rows[value], lane, add(load(by_level, rows[value], lane), found))
                 total = add(total, found)
@@ -152,7 +152,7 @@ def draw_mixes(rng: np.random.Generator, totals: np.ndarray, priors: np.ndarray,
     for row in range(len(mix)):
         for topic in range(len(priors)):
             shares[topic] = priors[topic] + totals[row, topic]
-        draw_shares(rng, shares)
+        draw_dirichlet(rng, shares)
         for topic in range(len(priors)):
             mix[row, topic] = shares[topic]
 

@@ -1,24 +1,30 @@
-"""Random draws that the samplers share."""
+"""The random variates of all samplers."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ..jit import inner, kernel, leaf
+from .jit import inner, kernel, leaf
 
 SMALLEST = 1e-15
 """The floor of a level's probability: a product of two is still a normal float32."""
 
 
 @kernel
-def gamma(rng: np.random.Generator, shape: float) -> float:
+def draw_gamma(rng: np.random.Generator, shape: float) -> float:
     """A gamma variate that is never zero, so that a sum of them can divide."""
     return max(rng.standard_gamma(shape), 1e-300)
 
 
 @leaf
-def _stirred(bits: Any, shift: int, factor: int) -> Any:
+def draw_beta(rng: np.random.Generator, a: float, b: float) -> float:
+    first = draw_gamma(rng, a)
+    return first / (first + draw_gamma(rng, b))
+
+
+@leaf
+def _hash_round(bits: Any, shift: int, factor: int) -> Any:
     return np.uint32(np.uint32(bits ^ (bits >> np.uint32(shift))) * np.uint32(factor))
 
 
@@ -31,8 +37,8 @@ def fill_uniform(rng: np.random.Generator, out: np.ndarray) -> None:
     key = np.uint64(rng.random() * 2.0**53)
     start, salt = np.uint32(key), np.uint32(key >> np.uint64(21))
     for position in range(len(out)):
-        bits = _stirred(np.uint32(start + np.uint32(position)), 16, 0x85EBCA6B)
-        bits = _stirred(np.uint32(_stirred(bits, 13, 0xC2B2AE35) ^ salt), 16, 0x9E3779B1)
+        bits = _hash_round(np.uint32(start + np.uint32(position)), 16, 0x85EBCA6B)
+        bits = _hash_round(np.uint32(_hash_round(bits, 13, 0xC2B2AE35) ^ salt), 16, 0x9E3779B1)
         out[position] = np.float32(np.int32(bits >> np.uint32(8))) * np.float32(2.0**-24)
 
 
@@ -41,7 +47,7 @@ def binomial(rng: np.random.Generator, trials: int, chance: float) -> int:
     """How many of `trials` uniforms lie below `chance`.
 
     The r-th smallest of them is Beta(r, trials + 1 - r). Drawing the one expected nearest to `chance`
-    settles all on one side of it, and leaves about the square root of the expected count in doubt.
+    decides all those on one side of it, which leaves a binomial of far smaller mean. That is inverted.
     """
     successes, sign = 0, 1
     while True:
@@ -50,8 +56,7 @@ def binomial(rng: np.random.Generator, trials: int, chance: float) -> int:
         if trials * chance < 16.0:
             break
         rank = int(trials * chance)
-        lower = gamma(rng, float(rank))
-        pivot = lower / (lower + gamma(rng, trials + 1.0 - rank))
+        pivot = draw_beta(rng, float(rank), trials + 1.0 - rank)
         if pivot < chance:
             successes, trials, chance = successes + sign * rank, trials - rank, (chance - pivot) / (1 - pivot)
         else:
@@ -81,18 +86,18 @@ def draw_levels(
         first, n_levels = offsets[variable], offsets[variable + 1] - offsets[variable]
         total = 0.0
         for level in range(n_levels):
-            masses[level] = gamma(rng, prior + counts[first + level, column])
+            masses[level] = draw_gamma(rng, prior + counts[first + level, column])
             total += masses[level]
         for level in range(n_levels):
             out[first + level, column] = max(masses[level] / total, SMALLEST)
 
 
 @kernel
-def draw_shares(rng: np.random.Generator, shapes: np.ndarray) -> None:
+def draw_dirichlet(rng: np.random.Generator, shapes: np.ndarray) -> None:
     """Replace the parameters of a Dirichlet distribution with a draw from it."""
     total = 0.0
     for position in range(len(shapes)):
-        shapes[position] = gamma(rng, shapes[position])
+        shapes[position] = draw_gamma(rng, shapes[position])
         total += shapes[position]
     for position in range(len(shapes)):
         shapes[position] = max(shapes[position] / total, SMALLEST)

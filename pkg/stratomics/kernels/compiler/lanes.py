@@ -3,16 +3,12 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from ..jit import inner, leaf
-
-intrinsic: Any = extending.intrinsic
-"""Untyped, since callers do not pass the first argument of the functions that it wraps."""
+from .intrinsics import intrinsic
 
 WIDTH = 16
 _INT = ir.IntType(32)
@@ -28,20 +24,6 @@ class Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
-
-
-@leaf
-def padded(size: int) -> int:
-    """The width of a table whose rows hold `size` numbers and can be read as lanes."""
-    return (size + WIDTH - 1) // WIDTH * WIDTH
-
-
-@inner
-def aligned_zeros(size: int) -> np.ndarray:
-    """float32 zeros that start on a cache line, so that no load of lanes touches two."""
-    cells = np.zeros(size + WIDTH, np.float32)
-    first = -np.int64(cells.ctypes.data // 4) % WIDTH
-    return cells[first : first + size]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

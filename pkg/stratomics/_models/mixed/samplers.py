@@ -6,16 +6,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from . import factor, labels, particles, process, simplex
-from .lanes import padded
+from ...chains import State
+from ...kernels.buffers import padded
+from ...kernels.mixed import factor, labels, particles, process, simplex
 from .start import as_shares, extreme_profiles, first_labels, merged_groups, principal_coordinates
-
-State = dict[str, np.ndarray]
 
 DRAWS_PER_CHAIN = 20
 N_PARTICLES = 64
 _FIRST_CLASSES = 24
-_MOST_SURPLUS, _SETTLING_SWEEPS = 8, 15
+_MAX_EXTRA, _WARM_UP_SWEEPS = 8, 15
 
 
 class Fold(NamedTuple):
@@ -156,26 +155,26 @@ class MixedFactor(_Sampler):
     priors: tuple[float, ...]
     quantities = ("log_likelihood", "largest_weight")
 
-    def _n_plain(self, fold: Fold) -> int:
+    def _n_without_topics(self, fold: Fold) -> int:
         return int(fold.n_phenotypes) if self.n_topics else fold.codes.shape[1]
 
     def _sweep(
         self, fold: Fold, state: State, rng: np.random.Generator, trace: np.ndarray, move: bool
     ) -> None:
-        sizes, priors = (self._n_plain(fold), self.n_topics), factor.Priors(*self.priors)
+        sizes, priors = (self._n_without_topics(fold), self.n_topics), factor.Priors(*self.priors)
         factor.sweep(rng, fold.codes, fold.offsets, *sizes, priors, as_mixture(state), move, trace)
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
-        # With just enough subgroups, two real ones often share one for good. A search would then pay for
-        # spare subgroups. So the chain settles with a surplus, and the most alike are merged.
-        n_first = self.n_subgroups + min(self.n_subgroups, _MOST_SURPLUS)
+        # Started with exactly K components, a chain often puts two true subgroups in one and never splits
+        # it. So it first runs with extra components, and the most similar ones are then merged down to K.
+        n_first = self.n_subgroups + min(self.n_subgroups, _MAX_EXTRA)
         state = mixture_state(fold, first_labels(fold.coordinates, n_first, rng), n_first, self.n_topics)
-        trace = np.zeros((_SETTLING_SWEEPS, len(self.quantities)))
+        trace = np.zeros((_WARM_UP_SWEEPS, len(self.quantities)))
         if self.n_topics:
             genomic = slice(fold.offsets[fold.n_phenotypes], None)
             topics, mix = extreme_profiles(state["profiles"][genomic], state["sizes"], self.n_topics)
             state["topics"][genomic, : self.n_topics], state["mix"][:, : self.n_topics] = topics, mix
-            # Patients stay put until the topics fit their subgroups, or the subgroups would dissolve.
+            # Fit the topics with the labels fixed: under poor topics, the first draw would scatter them.
             self._sweep(fold, state, rng, trace, move=False)
         self._sweep(fold, state, rng, trace, move=True)
 
@@ -205,7 +204,7 @@ class DirichletProcess(_Sampler):
     quantities = ("log_likelihood", "n_classes", "concentration")
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
-        # Surplus classes merge readily, where missing ones are slow to split off.
+        # Start with too many classes: merges are accepted far more often than splits.
         n_classes = min(self.truncation * _FIRST_CLASSES // 64, 1 + len(fold.codes) // 4)
         first = first_labels(fold.coordinates, n_classes, rng)
         return {**mixture_state(fold, first, self.truncation), "concentration": np.ones(1)}

@@ -24,8 +24,8 @@ import numba
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
-from .._base.log import log
-from .._base.version import __version__
+from ..._base.log import log
+from ..._base.version import __version__
 
 _THIS_FILE = Path(__file__)
 _CONFIG: Any = numba.config  # Its attributes are made at run time.

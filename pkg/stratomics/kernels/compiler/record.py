@@ -18,7 +18,7 @@ from numba.extending import (
     register_model,
 )
 
-from .jit import intrinsic
+from .intrinsics import intrinsic
 
 
 class _RecordType(types.Type):
