@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import stratomics as stx
@@ -10,6 +12,11 @@ from stratomics._base.errors import InputError
 from stratomics.stats.moderated import two_sided_log_p
 
 R_LIMMA = """
+moderate <- function(fit) {
+  if ("legacy" %in% names(formals(eBayes))) eBayes(fit, legacy = TRUE) else eBayes(fit)
+}
+covariates <- read.csv("groups.csv", na.strings = "")
+covariates <- covariates[!is.na(covariates$group), ]
 group <- read.csv("groups.csv", na.strings = "")$group
 for (file in Sys.glob("*.in")) {
   x <- t(as.matrix(read.csv(file)))[, !is.na(group), drop = FALSE]
@@ -17,7 +24,9 @@ for (file in Sys.glob("*.in")) {
     x <- t(apply(x, 1, function(v) qnorm((rank(v, na.last = "keep") - 0.5) / sum(!is.na(v)))))
   }
   tables <- lapply(c("a", "b", "z"), function(g) {
-    fit <- suppressWarnings(eBayes(lmFit(x, cbind(1, na.omit(group) == g))))
+    design <- cbind(1, na.omit(group) == g)
+    if (file == "covariates.in") design <- cbind(design, model.matrix(~ batch + age, covariates)[, -1])
+    fit <- suppressWarnings(moderate(lmFit(x, design)))
     top <- topTable(fit, 2, number = Inf, sort.by = "none")
     data.frame(effect = top$logFC, t = top$t, p_value = top$P.Value, p_adjusted = top$adj.P.Val)
   })
@@ -25,6 +34,7 @@ for (file in Sys.glob("*.in")) {
 }
 """
 GROUPS = np.array(["a"] * 14 + ["b"] * 9 + ["z", None, None], dtype=object)
+CLINICAL = {"group": GROUPS, "batch": np.resize(["x", "y", "w"], 26), "age": 40 + np.arange(26.0) ** 2 % 31}
 
 
 def matrices():
@@ -41,6 +51,7 @@ def matrices():
         "gappy": gappy,
         "ranks": np.exp(np.delete(gappy, [50, 51, 52, 53], axis=1) / 2),
         "constant": constant,
+        "covariates": np.delete(gappy, [50, 51, 52, 53], axis=1)[:, :120],
         "equal_variances": (plain[:, 20:] - 8) / plain[:, 20:].std(axis=0),
         "one_feature": plain[:, :1],
     }
@@ -49,7 +60,7 @@ def matrices():
 @pytest.fixture(scope="module")
 def limma_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limma")
-    pd.DataFrame({"group": GROUPS}).to_csv(folder / "groups.csv")
+    pd.DataFrame(CLINICAL).to_csv(folder / "groups.csv")
     for name, values in matrices().items():
         pd.DataFrame(values).to_csv(folder / f"{name}.in", index=False)
     run_r(R_LIMMA, cwd=folder, packages=["limma"])
@@ -59,8 +70,11 @@ def limma_folder(tmp_path_factory):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("case", matrices())
 def test_statistics_equal_limmas(case, limma_folder, cohort_of):
-    mdata = cohort_of({"group": GROUPS}, expression=matrices()[case])
-    ours = stx.tl.markers(mdata, "group", transform="ranks" if case == "ranks" else "none")
+    mdata = cohort_of(CLINICAL, expression=matrices()[case])
+    covariates = ["batch", "age"] * (case == "covariates")
+    ours = stx.tl.markers(
+        mdata, "group", transform="ranks" if case == "ranks" else "none", covariates=covariates
+    )
     ours = ours.assign(column=ours["feature"].str[1:].astype(int)).sort_values(["group", "column"])
     theirs = pd.read_csv(limma_folder / f"{case}.in.out")
     np.testing.assert_allclose(ours[["effect", "t"]], theirs[["effect", "t"]], rtol=1e-6, atol=1e-6)
@@ -124,3 +138,65 @@ def test_unordered_categories_are_not_averaged(planted):
     assert set(stx.tl.markers(mdata, "group")["view"]) == {"expression"}
     with pytest.raises(InputError, match="unordered"):
         stx.tl.markers(mdata, "group", views="cn")
+
+
+def test_a_gene_is_not_gained_because_others_lost_it(cohort_of):
+    calls = np.zeros((90, 3))
+    calls[:30, 0], calls[30:50, 1], calls[50:56, 1], calls[60:, 2] = -1, 1, -1, np.tile([1, 0], 15)
+    table = stx.tl.markers(cohort_of({"group": np.repeat(["a", "b", "c"], 30)}, cn=calls), "group")
+    found = table[table["direction"] != "none"]
+    assert found[["group", "gene", "direction"]].to_numpy().tolist() == [
+        ["a", "G0", "loss"],
+        ["b", "G1", "gain"],
+        ["c", "G2", "gain"],
+    ]
+    np.testing.assert_allclose(found["effect"], [-1, 2 / 3, 1 / 2])
+    assert (table.loc[table["direction"] == "none", ["effect", "p_adjusted"]] == [0, 1]).all(axis=None)
+
+
+@given(st.integers(0, 999))
+def test_copy_number_effects_are_excesses_of_the_named_event(cohort_of, seed):
+    rng = np.random.default_rng(seed)
+    groups, calls = rng.choice(["a", "b", "c"], 30), rng.choice([-2, -1, 0, 0, 1, np.nan], (30, 8))
+    table = stx.tl.markers(cohort_of({"group": groups}, cn=calls), "group")
+    assert table.groupby("group", observed=True)["effect"].agg(lambda e: e.abs().diff().max() < 1e-9).all()
+    for row in table[table["direction"] != "none"].itertuples():
+        sign, values = 1 if row.direction == "gain" else -1, calls[:, int(row.gene[1:])]
+        inside, rest = (
+            (sign * values[side & ~np.isnan(values)] > 0).mean()
+            for side in (groups == row.group, groups != row.group)
+        )
+        assert inside > rest
+        assert (row.share, row.share_rest, row.effect) == pytest.approx(
+            (inside, rest, sign * (inside - rest))
+        )
+
+
+def test_features_set_aside_are_left_out(planted):
+    mdata = planted[0]
+    mdata["expression"].var_names = ["XIST", *mdata["expression"].var_names[1:]]
+    mdata.update()
+    assert "XIST" in set(stx.tl.markers(mdata, "group")["gene"])
+    stx.pp.discretize(mdata)
+    stx.tl.enrichment(mdata, groupby="group")
+    assert "XIST" not in set(mdata.uns["group"]["markers"]["gene"])
+
+
+def test_the_covariates_of_an_adjustment_are_the_default(cohort_of):
+    rng = np.random.default_rng(0)
+    groups, batch = np.repeat(["a", "b"], 50), np.repeat(["x", "y", "x", "y"], [40, 10, 10, 40])
+    values = rng.normal(size=(100, 50))
+    values[:, 0] += 5 * (batch == "x")
+    values[:, 1] += 1.5 * (groups == "a")
+    mdata = cohort_of({"group": groups, "batch": [None, *batch[1:]]}, expression=values)
+    assert stx.tl.markers(mdata, "group")["gene"].iloc[0] == "G0"
+    mdata["expression"].uns["adjustment"] = {"covariates": ["batch"]}
+    assert stx.tl.markers(mdata, "group")["gene"].iloc[0] == "G1"
+    assert stx.tl.markers(mdata, "group", covariates=[])["gene"].iloc[0] == "G0"
+
+
+def test_a_covariate_that_is_the_grouping_leaves_no_marker(planted, caplog):
+    mdata = planted[0]
+    mdata.obs["twin"] = mdata.obs["group"]
+    assert set(stx.tl.markers(mdata, "group", covariates="twin")["direction"]) == {"none"}
+    assert "'twin' can stand for it" in caplog.text

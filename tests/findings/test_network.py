@@ -77,7 +77,7 @@ def test_markers_of_earlier_labels_are_not_reused(planted):
     mdata, network = planted
     stx.tl.network_modules(mdata, network, groupby="group")
     mdata.obs["group"] = np.repeat(["C", "B", "A"], 40)
-    with pytest.raises(InputError, match="No modules are stored"):
+    with pytest.raises(InputError, match="have changed; run it again"):
         stx.tl.enrichment(mdata, {"set": genes(*range(9))}, groupby="group", genes="modules")
     assert stx.tl.network_modules(mdata, network, groupby="group")["modules"]["score"].idxmax() == "C"
 

@@ -1,5 +1,6 @@
 from ._confounding import confounding as confounding
 from ._consensus import consensus as consensus
+from ._data import data as data
 from ._enrichment import enrichment as enrichment
 from ._features import features as features
 from ._fusion import fusion as fusion

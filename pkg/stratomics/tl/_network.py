@@ -14,6 +14,7 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples
 from .._core import answers, store
+from .._core.genes import match
 from .._core.grouping import grouping_of, table_of
 from ..stats import beta_uniform
 from ..stats.subgraph import best_subgraph
@@ -56,6 +57,7 @@ def network_modules(
         `markers` takes may stand in its place.
     network
         A file that `io.read_network` reads, or a table whose first two columns are interacting genes.
+        Symbols, Entrez ids and Ensembl ids match each other.
     groupby
         A column of ``mdata.obs``; by default the fit's subtypes.
     groups
@@ -97,11 +99,12 @@ def network_modules(
         markers = current_markers(mdata, grouping) if markers is None else markers
     evidence = evidence_of(markers)
     measured = pd.Index(evidence["gene"].unique()).sort_values()
-    n_scored = int((genes.get_indexer(measured) >= 0).sum())
+    positions = pd.Series(match(measured, genes), measured)
+    n_scored = int((positions >= 0).sum())
     if len(measured) and not n_scored:
         raise InputError(
             f"The network's genes ({examples(genes)}) are not among those measured ({examples(measured)}); "
-            "both must use the same kind of name."
+            "both must be human genes, or use the same kind of name."
         )
     labels = list(evidence["group"].unique())
     if groups is not None:
@@ -109,7 +112,7 @@ def network_modules(
 
     modules, nodes, edges = [], [], []
     for label in labels:
-        summary, of_nodes, of_edges = _module(evidence[evidence["group"] == label], genes, links, fdr)
+        summary, of_nodes, of_edges = _module(evidence[evidence["group"] == label], positions, links, fdr)
         modules.append({"group": label, **summary})
         nodes += of_nodes.assign(group=label).to_dict("records")
         edges += of_edges.assign(group=label).to_dict("records")
@@ -159,12 +162,12 @@ def _read_links(network: str | PathLike[str] | pd.DataFrame) -> tuple[pd.Index, 
 
 
 def _module(
-    evidence: pd.DataFrame, genes: pd.Index, links: sparse.csr_array, fdr: float | None
+    evidence: pd.DataFrame, in_network: pd.Series, links: sparse.csr_array, fdr: float | None
 ) -> tuple[dict[str, object], pd.DataFrame, pd.DataFrame]:
-    """One group's summary, genes and interactions."""
+    """One group's summary, genes and interactions. `in_network` has each gene's row in `links`, or -1."""
     table = by_gene(evidence)
     mixture = beta_uniform.fit(table["log_p"].to_numpy())
-    positions = genes.get_indexer(table.index)
+    positions = in_network[table.index].to_numpy()
     table, positions = table[positions >= 0], positions[positions >= 0]
     links, log_p = links[positions][:, positions], table["log_p"].to_numpy()
     threshold = mixture.log_threshold(fdr or _LOOSEST_FDR)
