@@ -20,13 +20,19 @@ def p_clause(p: float) -> str:
     return f"p {p_text(p)}" if p < 1e-300 else f"p = {p_text(p)}"
 
 
+def permutation_clause(p: float, n_permutations: int) -> str:
+    """If no shuffle beat the data, the figure is only the smallest that this many shuffles can give."""
+    return f"p {'≤' if p * (n_permutations + 1) < 1.5 else '='} {p_text(p)}"
+
+
 def log_rank_text(test: Mapping[str, Any]) -> str:
-    """Both p-values of `tl.survival`; empty where there was nothing to test."""
+    """The p-values of `tl.survival`; empty where there was nothing to test."""
     if math.isnan(test["p_value"]):
         return ""
     text = f"log-rank {p_clause(test['p_value'])}"
     if math.isnan(test["p_permutation"]):
-        return text
-    # No shuffle beat the data: the figure is only the smallest that this many shuffles can give.
-    at_floor = test["p_permutation"] * (test["n_permutations"] + 1) < 1.5
-    return f"{text}; by permutation p {'≤' if at_floor else '='} {p_text(test['p_permutation'])}"
+        return f"cross-fitted {text}" if test.get("cross_fitted") else text
+    shuffled = permutation_clause(test["p_permutation"], test["n_permutations"])
+    if test.get("cross_fitted"):
+        return f"cross-fitted; by shuffling the outcomes {shuffled}"
+    return f"{text}; by permutation {shuffled}"
