@@ -12,7 +12,7 @@ from .kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS
 
 CHROMOSOMES = (*map(str, range(1, 23)), "X", "Y")
 # In megabases, on hg19. Genes lie so far from them that they part the arms on hg18 and hg38 too.
-_CENTROMERES = (
+CENTROMERES = (
     *(125.0, 93.3, 91.0, 50.4, 48.4, 61.0, 59.9, 45.6, 49.0, 40.2, 53.7, 35.8),
     *(17.9, 17.6, 19.0, 36.6, 24.0, 17.2, 26.5, 27.5, 13.2, 14.7, 60.6, 12.5),
 )
@@ -93,7 +93,7 @@ def places_of(view: AnnData) -> pd.DataFrame:
     start = positions_of(view)["start"].reindex(range(view.n_vars)).to_numpy(dtype=float)
     side = band.astype("U1").astype(object)
     placed = ~np.isnan(start) & (number >= 0)
-    side[placed] = np.where(start[placed] < 1e6 * np.take(_CENTROMERES, number[placed]), "p", "q")
+    side[placed] = np.where(start[placed] < 1e6 * np.take(CENTROMERES, number[placed]), "p", "q")
 
     contig = np.where(number >= 0, number, len(CHROMOSOMES) + pd.factorize(chromosome, sort=True)[0])
     # On each arm, the features with a position come first; NaN sorts last.

@@ -1,22 +1,34 @@
 """What kind of values a view holds."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from anndata import AnnData
 
 from .._base import checks
+from . import depth
 from .blocks import column_blocks
 
-KINDS = ("calls", "log_ratio", "absolute", "counts", "continuous", "binary", "categorical")
-COPY_NUMBER_KINDS = ("calls", "log_ratio", "absolute")
-QUANTILE_KINDS = ("counts", "continuous")
+RATIO_KINDS = ("log_ratio", "absolute", "copies_minus_2")
+"""Copy number that `pp.values` gives as log2 ratios."""
+COPY_NUMBER_KINDS = ("calls", *RATIO_KINDS)
+COUNT_KINDS = ("counts", "log_counts")
+QUANTILE_KINDS = (*COUNT_KINDS, "continuous")
+KINDS = (*COPY_NUMBER_KINDS, *QUANTILE_KINDS, "binary", "categorical")
 
 _COPY_NUMBER_NAME = re.compile(
     r"(?<![a-z])(s?cn[av]?s?|seg|segments?)(?![a-z])|copy|cgh|gistic|log2_?cna", re.IGNORECASE
 )
+_METHYLATION_NAME = re.compile(r"meth(?!od)|dnam|cpg|bisul|[rw][rg]bs", re.IGNORECASE)
 LARGE_COUNT = 50
+"""No logarithm of a measurement gets this large."""
+LOWEST_COPIES = -0.5
+"""Estimates of copy number can fall a little below zero."""
+# GISTIC caps log2 ratios at -1.5 and 1.5 before it turns them into copies minus 2.
+_GISTIC_CAPS = (2 * 2**-1.5 - 2, 2 * 2**1.5 - 2)
+_MANY_VALUES = 100
 # Log ratios centre on 0, plain ratios on 1, and copies on the ploidy.
 _UNLOGGED_CENTRE = 0.7
 
@@ -37,13 +49,24 @@ class Census(NamedTuple):
 
     @property
     def like_copies(self) -> bool:
-        return self.low >= 0 and self.n_unlogged > self.n_values / 2
+        share = self.n_unlogged / max(self.n_values, 1)
+        return share > 0.5 and (self.low >= 0 or (self.n_values >= _MANY_VALUES and share > 0.75))
+
+    @property
+    def capped_by_gistic(self) -> bool:
+        beyond = (_GISTIC_CAPS[0] - self.low, self.high - _GISTIC_CAPS[1])
+        return abs(max(beyond)) < 5e-4
 
 
 def take_census(view: AnnData) -> Census:
     """The range of a view's values, and how many are of each sort."""
+    return census_of(block for _, block in column_blocks(view))
+
+
+def census_of(blocks: Iterable[np.ndarray]) -> Census:
+    """The census of some arrays."""
     low, high, tallies = np.inf, -np.inf, np.zeros(4, dtype=np.int64)
-    for _, block in column_blocks(view):
+    for block in blocks:
         finite = np.isfinite(block)
         values = block if finite.all() else block[finite]
         if values.size:
@@ -58,24 +81,85 @@ def named_like_copy_number(name: str) -> bool:
     return _COPY_NUMBER_NAME.search(name) is not None
 
 
+def is_percent_methylated(name: str, census: Census) -> bool:
+    """Whether a view holds methylation from 0 to 100, which is neither counts nor in need of a logarithm."""
+    return _METHYLATION_NAME.search(name) is not None and census.low >= 0 and 1 < census.high <= 100
+
+
 def infer_kind(census: Census, *, copy_number: bool) -> str:
-    """The kind that a view's values suggest, given whether they are known to be copy number."""
+    """The kind that a census suggests, given whether the values are known to be copy number."""
     if census.whole and census.low >= 0 and census.high <= 1:
         return "binary"
     if copy_number and census.like_copies:
         return "absolute"
     if census.whole and census.low >= -2 and census.high <= 2:
-        return "calls"
+        # Without losses, 0, 1 and 2 are genotypes, and 2 must not be folded into 1.
+        return "calls" if copy_number or census.low < 0 else "categorical"
     if copy_number:
-        return "log_ratio"
+        return "copies_minus_2" if census.capped_by_gistic else "log_ratio"
     # RSEM and Salmon share some reads between genes, which leaves a part of their counts fractional.
     if census.low >= 0 and census.high >= LARGE_COUNT and census.n_fractional < 0.75 * census.n_nonzero:
         return "counts"
     return "continuous"
 
 
+def inferred_kind(view: AnnData, name: str = "", *, copy_number: bool = False) -> str:
+    """The kind that a view's name and values suggest. Counts are known as fractions and logarithms too."""
+    census = take_census(view)
+    kind = infer_kind(census, copy_number=copy_number or named_like_copy_number(name))
+    if kind in QUANTILE_KINDS and is_percent_methylated(name, census):
+        return "continuous"
+    if kind != "continuous" or census.high < 3:
+        return kind
+    if census.high >= LARGE_COUNT:
+        reads = census.low >= 0 and depth.follows_depth(depth.sample_of(view), logged=False)
+        return "counts" if reads else kind
+    sample = depth.sample_of(view)
+    # Logged counts fall below zero only to the logarithm of their pseudocount, which many genes reach.
+    if census.low < 0 and (census.low < -4 or (sample == census.low).any(axis=0).sum() < 5):
+        return kind
+    logarithm, whole = depth.logarithm_of(sample)
+    return "log_counts" if whole or depth.follows_depth(logarithm.undo(sample), logged=True) else kind
+
+
+def current_kind(view: AnnData, name: str) -> tuple[str, str]:
+    """A view's kind as its values are now, and its source: "stated", "inferred", or "" for a reader's.
+
+    A kind that was inferred is inferred again, and so is a reader's if the values cannot be of that kind.
+    """
+    if "kind" not in view.uns:
+        return inferred_kind(view, name), "inferred"
+    kind = kind_of(view, name)
+    source, _, of_kind = str(view.uns.get("kind_source", "")).partition(" ")
+    if of_kind != kind:
+        # Someone has written uns["kind"] since.
+        source = "stated" if of_kind else ""
+    if source == "inferred" or (not source and _contradicts(view, kind)):
+        return inferred_kind(view, name, copy_number=kind in RATIO_KINDS), "inferred"
+    return kind, source
+
+
+def _contradicts(view: AnnData, kind: str) -> bool:
+    if kind not in ("counts", "absolute", "log_ratio") and "calls" not in view.layers:
+        return False
+    census = take_census(view)
+    many = census.n_values >= _MANY_VALUES
+    return {
+        "counts": not census.whole and (census.low < 0 or (many and census.high < LARGE_COUNT)),
+        "absolute": many and not census.like_copies,
+        "log_ratio": many and census.like_copies,
+        "calls": not census.whole,
+        "binary": not census.whole,
+    }.get(kind, False)
+
+
+def set_kind(view: AnnData, kind: str, source: str) -> None:
+    """Store what `current_kind` gives, or a kind that the user has stated."""
+    view.uns.update(kind=kind, kind_source=f"{source} {kind}")
+
+
 def kind_of(view: AnnData, name: str) -> str:
     """A view's stated kind, or else the one inferred from its name and values. Stores nothing."""
     if "kind" in view.uns:
         return checks.choice(f"The kind of view {name!r}", view.uns["kind"], KINDS)
-    return infer_kind(take_census(view), copy_number=named_like_copy_number(name))
+    return inferred_kind(view, name)

@@ -11,6 +11,7 @@ from mudata import MuData
 from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples
+from . import preparation
 
 MISSING = -1
 MAX_LEVELS = 100
@@ -64,6 +65,7 @@ def coded_view(mdata: MuData, name: str, features: pd.Index | np.ndarray | None 
     if len(levels) > MAX_LEVELS:
         raise InputError(f"View {name!r} has {len(levels)} levels; the limit is {MAX_LEVELS}.")
     if features is None:
+        preparation.refuse_stale(mdata, name)
         columns = np.flatnonzero(features_in_use(view))
     elif features.dtype == bool:
         columns = np.flatnonzero(features)

@@ -8,8 +8,9 @@ from mudata import MuData
 from .. import io
 from .._base.errors import InputError
 from .._base.log import examples, log
+from .._core import genes as human
 from .._core.blocks import block_width, column_blocks, gather, row_medians
-from .._core.genome import genes_of, has_gene, positions_of
+from .._core.genome import canonical_genes, genes_of, has_gene, positions_of
 from .._core.kinds import kind_of
 from ._correlation import paired_views, rank_correlations
 from ._variability import variability
@@ -42,7 +43,7 @@ def aggregate_genes(mdata: MuData, *, copy_number: str = "cn", expression: str =
     """
     cn, rna = paired_views(mdata, copy_number, expression)
     cn_genes, rna_genes = genes_of(cn), genes_of(rna)
-    if not (has_gene(rna_genes) & rna_genes.isin(cn_genes)).any():
+    if not (has_gene(rna_genes) & canonical_genes(rna).isin(canonical_genes(cn))).any():
         raise InputError(
             f"Views {copy_number!r} ({examples(cn_genes)}) and {expression!r} ({examples(rna_genes)}) share "
             "no gene; put each probe's symbol in var['gene']."
@@ -101,7 +102,7 @@ def _median_of_probes(view: AnnData, name: str) -> AnnData:
 
 def _best_probes(view: AnnData, cn: AnnData, name: str, cn_name: str) -> AnnData:
     codes, var = _gene_table(view)
-    partners = cn.var_names.get_indexer(var.index)[codes]
+    partners = human.match(var.index, cn.var_names)[codes]
     probes = np.flatnonzero(codes >= 0)
     rivals = probes[(partners[probes] >= 0) & (var["n_probes"].to_numpy()[codes[probes]] > 1)]
     correlation = np.full(view.n_vars, np.nan)

@@ -12,21 +12,34 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.memory import require_memory
+from .._core import preparation
 from .._core.blocks import check_matrix, column_blocks
 from .._core.copying import copied_if
 from .._core.genome import on_sex_chromosomes
-from .._core.kinds import KINDS, QUANTILE_KINDS, kind_of
+from .._core.kinds import (
+    COUNT_KINDS,
+    KINDS,
+    LOWEST_COPIES,
+    QUANTILE_KINDS,
+    RATIO_KINDS,
+    current_kind,
+    set_kind,
+)
 from .._core.views import view_names
+from ._adjust import refresh_adjustment
+from ._effects import stored_effects
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
-from .values import patient_scales, rescale, size_factors, typical_counts
+from .values import Scale, adjust_block, comparable, divisors, learn_scale
 
 Cuts = Sequence[float] | Mapping[str, Sequence[float]] | None
 
 REASONS = ("", "constant", "all missing", "infinite", "sex chromosome", "low counts")
-_KINDS_THAT_TAKE = {"quantiles": QUANTILE_KINDS, "thresholds": ("log_ratio", "absolute")}
+_KINDS_THAT_TAKE = {"quantiles": QUANTILE_KINDS, "thresholds": RATIO_KINDS}
 # Below this many reads in a shallow library, whether a gene is seen at all follows the depth.
 _MIN_READS = 10
 _SHALLOW_QUANTILE = 0.1
+# QDNAseq writes the logarithm of 0 as that of the smallest double.
+_LOG_OF_ZERO = -1022
 
 
 class Discretised(NamedTuple):
@@ -37,7 +50,7 @@ class Discretised(NamedTuple):
     reasons: np.ndarray
     """Each feature's position in `REASONS`."""
     cuts: np.ndarray | None
-    typical: np.ndarray | None
+    scale: Scale
 
 
 def discretize(
@@ -53,7 +66,8 @@ def discretize(
 ) -> MuData | None:
     """Turn each view's values into a few levels, by a rule that suits its kind.
 
-    Reads each view's `X`, which it never changes, and ``uns["kind"]``, which is inferred if unset.
+    Reads each view's `X`, which it never changes, less any effects that `adjust` found; and
+    ``uns["kind"]``, which is inferred if it is unset, was inferred before, or cannot fit the values.
 
     Parameters
     ----------
@@ -62,13 +76,13 @@ def discretize(
     views
         The views to discretise; by default all.
     kinds
-        A kind for all views, or a kind by view name: "calls", "log_ratio", "absolute", "counts",
-        "continuous", "binary" or "categorical".
+        A kind for all views, or a kind by view name: "calls", "log_ratio", "absolute",
+        "copies_minus_2", "counts", "log_counts", "continuous", "binary" or "categorical".
     quantiles
-        Where each feature of a "continuous" or "counts" view is cut: rising shares, for all such views
+        Where each feature of a continuous view or of counts is cut: rising shares, for all such views
         or by view name. Tied values are never split.
     thresholds
-        Where "log_ratio" and "absolute" views are cut, as log2 ratios; by default at -0.2 and 0.2.
+        Where copy number other than calls is cut, as log2 ratios; by default at -0.2 and 0.2.
     five_levels
         Keep deep losses and amplifications (-2 and 2) apart from losses and gains.
     keep_sex_chromosomes
@@ -81,7 +95,7 @@ def discretize(
     The copy, if one was asked for. Each view gets ``layers["calls"]`` (float32, NaN for missing),
     ``var["set_aside"]`` ("" or the reason), ``uns["kind"]``, ``uns["levels"]``, and its rule:
     ``uns["thresholds"]``, or ``uns["quantiles"]`` with ``varm["cut_points"]``, and for counts
-    ``var["typical_count"]``.
+    ``var["typical_count"]``. ``uns["discretisation"]`` records the arguments and what was read.
 
     Raises
     ------
@@ -93,12 +107,13 @@ def discretize(
     for name in names:
         check_matrix(mdata.mod[name], name)
     require_memory(4 * sum(mdata.mod[name].n_obs * mdata.mod[name].n_vars for name in names), "Discretising")
-    kind = {
-        name: checks.choice("kinds", stated[name], KINDS)
-        if name in stated
-        else kind_of(mdata.mod[name], name)
-        for name in names
-    }
+    kind, source = {}, {}
+    for name in names:
+        kind[name], source[name] = (
+            (checks.choice("kinds", stated[name], KINDS), "stated")
+            if name in stated
+            else current_kind(mdata.mod[name], name)
+        )
     cuts: dict[str, dict[str, Any]] = {name: {} for name in names}
     for argument, value in (("quantiles", quantiles), ("thresholds", thresholds)):
         for name, points in _by_view(argument, value, names).items():
@@ -106,20 +121,22 @@ def discretize(
             if isinstance(value, Mapping) and kind[name] not in _KINDS_THAT_TAKE[argument]:
                 raise InputError(f"View {name!r} is of the kind {kind[name]!r}, which takes no {argument}.")
 
+    mdata = copied_if(copy, mdata)
     results = {}
     for name in names:
+        refresh_adjustment(mdata, name, kind[name], source[name])
         rule = choose_rule(mdata.mod[name], name, kind[name], five_levels=five_levels, **cuts[name])
         results[name] = discretize_view(mdata.mod[name], name, rule)
         if not keep_sex_chromosomes:
-            results[name].reasons[on_sex_chromosomes(mdata, name, rule.kind)] = REASONS.index(
-                "sex chromosome"
-            )
+            on_sex = on_sex_chromosomes(mdata, name, rule.kind)
+            results[name].reasons[on_sex] = REASONS.index("sex chromosome")
 
-    mdata = copied_if(copy, mdata)
+    options = {"five_levels": bool(five_levels), "keep_sex_chromosomes": bool(keep_sex_chromosomes)}
     for name, result in results.items():
-        inferred = name not in stated and "kind" not in mdata.mod[name].uns
         store(mdata.mod[name], result)
-        _describe(mdata.mod[name], name, result, inferred)
+        set_kind(mdata.mod[name], kind[name], source[name])
+        preparation.record_calls(mdata, name, cuts[name] | options)
+        _describe(mdata.mod[name], name, result, source[name] == "inferred")
     return mdata if copy else None
 
 
@@ -131,11 +148,11 @@ def _by_view(argument: str, value: Any, names: list[str]) -> dict[str, Any]:
 
 def discretize_view(view: AnnData, name: str, rule: Rule) -> Discretised:
     """One view's calls under a rule, with cut points and a library profile learned from the view itself."""
-    typical = typical_counts(view) if rule.kind == "counts" else None
-    scales = patient_scales(view, rule.kind) if typical is None else size_factors(view, typical)
+    scale, effects = learn_scale(view, name, rule.kind), stored_effects(view, name)
+    by_patient = divisors(view, scale)
     shallow = np.nan
-    if typical is not None and scales is not None and np.isfinite(scales).any():
-        shallow = np.nanquantile(scales, _SHALLOW_QUANTILE)
+    if rule.kind in COUNT_KINDS and by_patient is not None and np.isfinite(by_patient).any():
+        shallow = np.nanquantile(by_patient, _SHALLOW_QUANTILE)
 
     calls = np.empty(view.shape, dtype=np.float32)
     reasons = np.zeros(view.n_vars, dtype=np.int8)
@@ -144,15 +161,11 @@ def discretize_view(view: AnnData, name: str, rule: Rule) -> Discretised:
     for columns, block in column_blocks(view):
         part = slice(columns[0], columns[-1] + 1)
         infinite = np.isinf(block).any(axis=0)
-        if scales is not None and (negative := (block < 0) & ~infinite).any():
-            raise InputError(
-                f"View {name!r} is of the kind {rule.kind!r}, which cannot be negative, but holds "
-                f"{block[negative][0]:g}; state its true kind."
-            )
-        values = rescale(block, rule.kind, scales)
+        _check_range(block, name, rule.kind)
+        values = adjust_block(comparable(block, scale, by_patient), columns, effects)
         if cuts is not None:
             cuts[part] = cut_points(values, rule.cuts)
-        if typical is not None:
+        if rule.kind in COUNT_KINDS:
             scarce[part] = np.nansum(values, axis=0) * shallow < _MIN_READS * (~np.isnan(values)).sum(axis=0)
         calls[:, part] = called = apply_rule(values, name, rule, None if cuts is None else cuts[part])
         lowest, highest = np.fmin.reduce(called, axis=0), np.fmax.reduce(called, axis=0)
@@ -162,7 +175,21 @@ def discretize_view(view: AnnData, name: str, rule: Rule) -> Discretised:
         )
     if (~scarce & (reasons == 0)).any():
         reasons[scarce & (reasons == 0)] = REASONS.index("low counts")
-    return Discretised(rule, calls, reasons, cuts, typical)
+    return Discretised(rule, calls, reasons, cuts, scale)
+
+
+def _check_range(block: np.ndarray, name: str, kind: str) -> None:
+    if kind in RATIO_KINDS and np.count_nonzero(block == _LOG_OF_ZERO) > block.size / 4:
+        raise InputError(
+            f"View {name!r} is largely {_LOG_OF_ZERO}, which QDNAseq's exportBins writes for the logarithm "
+            "of a call of 0; export the calls with logTransform=FALSE."
+        )
+    lowest = {"counts": 0, "absolute": LOWEST_COPIES}.get(kind)
+    if lowest is not None and (negative := (block < lowest) & np.isfinite(block)).any():
+        raise InputError(
+            f"View {name!r} is of the kind {kind!r}, which cannot be negative, but holds "
+            f"{block[negative][0]:g}; state its true kind, or make such values missing."
+        )
 
 
 def store(view: AnnData, result: Discretised) -> None:
@@ -170,20 +197,17 @@ def store(view: AnnData, result: Discretised) -> None:
     view.layers["calls"] = result.calls
     result.rule.store(view)
     view.var["set_aside"] = pd.Categorical.from_codes(result.reasons, pd.Index(REASONS, dtype=object))
-    for place, field, value in (
-        (view.varm, "cut_points", result.cuts),
-        (view.var, "typical_count", result.typical),
-    ):
-        if value is not None:
-            place[field] = value
-        elif field in place:
-            del place[field]
+    result.scale.store(view)
+    if result.cuts is not None:
+        view.varm["cut_points"] = result.cuts
+    elif "cut_points" in view.varm:
+        del view.varm["cut_points"]
 
 
 def _describe(view: AnnData, name: str, result: Discretised, inferred: bool) -> None:
     kind, levels, cuts = result.rule
     if kind in QUANTILE_KINDS:
-        how = "scaled for library size, " if kind == "counts" else ""
+        how = "scaled for library size, " if kind in COUNT_KINDS else ""
         how += "each feature cut at " + ", ".join(f"{100 * share:.3g}%" for share in cuts)
     elif len(cuts):
         how = "against each sample's median, " if kind == "absolute" else ""

@@ -1,6 +1,5 @@
 """Mark the features that a model should use. None is deleted: markers are sought among them all."""
 
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,13 +11,16 @@ from mudata import MuData
 from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
+from .._core import genes, preparation
 from .._core.blocks import check_matrix
 from .._core.copying import copied_if
-from .._core.genome import genes_of, has_gene, on_sex_chromosomes, positions_of
-from .._core.kinds import kind_of
+from .._core.genome import canonical_genes, genes_of, has_gene, on_sex_chromosomes, places_of
+from .._core.kinds import current_kind, kind_of, set_kind
 from .._core.views import view_names
+from ._adjust import refresh_adjustment
 from ._correlation import paired_views, rank_correlations
 from ._variability import variability
+from .values import settle_scale
 
 _DEFAULT_FDR = 0.05
 
@@ -46,16 +48,16 @@ def select_variable(
     views
         The views to select in; by default all.
     along_genome
-        Cut the features into `n_top` runs along the genome (in their own order, if they have no
-        positions), and take the most variable of each run. For copy number, whose most variable genes
-        all lie on a few chromosome arms.
+        Cut the features into `n_top` runs along the genome (by their positions, else by their genes,
+        else in their own order), and take the most variable of each run. For copy number, whose most
+        variable genes all lie on a few chromosome arms.
     copy
         Work on a copy, and return it.
 
     Returns
     -------
     The copy, if one was asked for. Each view gets ``var["selected"]``, ``var["variability"]`` and
-    ``uns["selection"]`` (the settings).
+    ``uns["selection"]`` (the settings, and a record of what was read).
 
     Raises
     ------
@@ -69,6 +71,7 @@ def select_variable(
     mdata = copied_if(copy, mdata)
     for name in names:
         view = mdata.mod[name]
+        _settle(mdata, name)
         scores = variability(view, name)
         candidates = np.flatnonzero(_usable(mdata, name) & (scores > 0))
         if along_genome:
@@ -76,7 +79,7 @@ def select_variable(
         else:
             chosen = _best(view, candidates, scores, n_top)
         view.var["variability"] = scores
-        _mark(view, chosen, method="variable", n_top=n_top, along_genome=bool(along_genome))
+        _mark(mdata, name, chosen, method="variable", n_top=n_top, along_genome=bool(along_genome))
         how = "the most variable of each stretch of the genome" if along_genome else "the most variable"
         log.info(f"{name}: selected {len(chosen):,} of {view.n_vars:,} features, {how}.")
     return mdata if copy else None
@@ -156,8 +159,10 @@ def select_cis(
     mdata = copied_if(copy, mdata)
     for column, values in zip(("cis_correlation", "cis_p_value", "cis_p_adjusted"), table, strict=False):
         mdata.mod[expression].var[column] = values
-    _mark(mdata.mod[expression], chosen, method="cis", **settings)
-    _mark(mdata.mod[copy_number], partners[chosen], method="cis", **settings)
+    for name in (copy_number, expression):
+        _settle(mdata, name)
+    _mark(mdata, expression, chosen, method="cis", **settings)
+    _mark(mdata, copy_number, partners[chosen], method="cis", **settings)
     log.info(
         f"{expression}: selected {len(chosen):,} of {len(paired):,} tested features, which follow their own "
         f"copy number, and their {len(np.unique(partners[chosen])):,} partners in {copy_number}."
@@ -165,21 +170,37 @@ def select_cis(
     return mdata if copy else None
 
 
-def recorded_selection(view: AnnData) -> dict[str, Any] | None:
-    """The method and settings behind `var["selected"]`; None if there is none, or the user wrote it."""
-    settings = dict(view.uns.get("selection", {}))
-    if "selected" not in view.var or settings.pop("checksum", None) != _checksum(view):
-        return None
-    return settings
+def _settle(mdata: MuData, name: str) -> None:
+    """Store the kind that a selection rests on, so that discretising later does not outdate it."""
+    view = mdata.mod[name]
+    if "levels" not in view.uns:
+        kind, source = current_kind(view, name)
+        refresh_adjustment(mdata, name, kind, source)
+        set_kind(view, kind, source)
+        settle_scale(view, kind, name)
 
 
-def _checksum(view: AnnData) -> int:
-    return zlib.crc32(view.var["selected"].to_numpy(dtype=bool).tobytes())
+def _mark(mdata: MuData, name: str, chosen: np.ndarray, **settings: Any) -> None:
+    mdata.mod[name].var["selected"] = np.isin(np.arange(mdata.mod[name].n_vars), chosen)
+    preparation.record_selection(mdata, name, settings)
 
 
-def _mark(view: AnnData, chosen: np.ndarray, **settings: Any) -> None:
-    view.var["selected"] = np.isin(np.arange(view.n_vars), chosen)
-    view.uns["selection"] = {**settings, "checksum": _checksum(view)}
+def select_again(mdata: MuData, name: str, settings: dict[str, Any]) -> None:
+    """Redo a view's recorded selection. One of pairs does not replace another selection in the other view."""
+    arguments = {key: value for key, value in settings.items() if key != "method"}
+    if settings["method"] == "variable":
+        select_variable(mdata, views=name, **arguments)
+        return
+    (other,) = (mdata.mod[settings[role]] for role in ("copy_number", "expression") if settings[role] != name)
+    paired = preparation.selection_settings(other) == settings
+    selected, record = other.var.get("selected"), other.uns.get("selection")
+    select_cis(mdata, **arguments)
+    if not paired:
+        del other.var["selected"], other.uns["selection"]
+        if selected is not None:
+            other.var["selected"] = selected
+        if record is not None:
+            other.uns["selection"] = record
 
 
 def _usable(mdata: MuData, name: str) -> np.ndarray:
@@ -196,8 +217,7 @@ def _best(view: AnnData, candidates: np.ndarray, scores: np.ndarray, n_top: int 
 
 
 def _best_of_each_run(view: AnnData, candidates: np.ndarray, scores: np.ndarray, n_runs: int) -> np.ndarray:
-    places = positions_of(view).reindex(candidates)
-    in_order = places.sort_values(["chrom", "start"], kind="stable").index.to_numpy()
+    in_order = candidates[np.argsort(places_of(view)["order"].to_numpy()[candidates])]
     runs = np.empty(view.n_vars, dtype=int)
     runs[in_order] = np.arange(len(in_order)) * min(n_runs, len(in_order)) // max(1, len(in_order))
     ranked = _best(view, candidates, scores, None)
@@ -211,7 +231,12 @@ def _partners(cn: AnnData, rna: AnnData, cn_name: str, rna_name: str) -> np.ndar
     else:
         wanted, offered = genes_of(rna), genes_of(cn)
     named = np.flatnonzero(has_gene(offered) & offered.isin(wanted))
-    if not len(named):
+    by_gene = np.full(rna.n_vars, -1)
+    if "cn_probe" not in rna.var:
+        # Several probes may share a gene, and so a partner.
+        codes, distinct = pd.factorize(canonical_genes(rna).where(has_gene(wanted)))
+        by_gene = np.append(genes.match(distinct, canonical_genes(cn)), -1)[codes]
+    if not len(named) and (by_gene < 0).all():
         raise InputError(
             f"Views {cn_name!r} ({examples(offered)}) and {rna_name!r} ({examples(wanted)}) share no gene; "
             "pair their features by position with pp.match_probes first."
@@ -223,4 +248,4 @@ def _partners(cn: AnnData, rna: AnnData, cn_name: str, rna_name: str) -> np.ndar
             "run pp.aggregate_genes or pp.match_probes first."
         )
     found = offered.get_indexer(wanted)
-    return np.where(found >= 0, named[found], -1)
+    return np.where(found >= 0, np.append(named, -1)[found], by_gene)

@@ -4,12 +4,10 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.blocks import sort_rows
-from .._core.kinds import kind_of, take_census
-from .values import value_blocks
+from .._core.kinds import kind_of
+from .values import logged_blocks
 
 _CLIPPED_SHARE = 0.05
-# No logarithm of a measurement gets this large.
-_UNLOGGED_HIGH = 50
 
 
 def variability(view: AnnData, name: str) -> np.ndarray:
@@ -19,12 +17,8 @@ def variability(view: AnnData, name: str) -> np.ndarray:
     binary values have no outliers, and take the plain one. Categories take the root of Gini's impurity.
     """
     kind = kind_of(view, name)
-    unlogged = kind == "counts"
-    if kind == "continuous":
-        census = take_census(view)
-        unlogged = census.low >= 0 and census.high > _UNLOGGED_HIGH
     scores = np.empty(view.n_vars)
-    for columns, block in value_blocks(view, name):
+    for columns, block in logged_blocks(view, name):
         ordered, counts = sort_rows(block.T)
         if kind == "categorical":
             spread = _impurity(ordered, counts)
@@ -33,7 +27,7 @@ def variability(view: AnnData, name: str) -> np.ndarray:
                 np.clip(ordered, -1, 1, out=ordered)
             elif kind != "binary":
                 _winsorise(ordered, counts)
-            spread = _variance(np.log2(np.maximum(ordered, 0) + 1) if unlogged else ordered, counts)
+            spread = _variance(ordered, counts)
         scores[columns] = np.sqrt(spread * counts / view.n_obs)
     return scores
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
-from anndata import AnnData
 from mudata import MuData
 
 from .._base import checks
 from .._base.log import log
+from .._core import preparation, provenance
 from .._core.copying import copied_if
 from .._core.kinds import COPY_NUMBER_KINDS, kind_of
 from .._core.views import features_in_use, view_names
 from ._discretize import Cuts, discretize
-from ._select import select_variable
+from ._select import select_again, select_variable
+from ._stale import calls_to_redo
 
 DEFAULT_MAX_FEATURES = 2000
 
@@ -31,8 +32,11 @@ def prepare(
     """Discretise a cohort and thin its whole-genome views, as ``stratomics run`` does.
 
     A view with more than `max_features` usable features keeps that many: copy number the most variable
-    of each stretch of the genome, and other views their most variable. A selection that a view already
-    has is kept, and so are its calls unless an option of `discretize` is given.
+    of each stretch of the genome, and other views their most variable.
+
+    Calls and a selection that a view already has are kept while its values stay the same, and are otherwise
+    redone with their own arguments, as is an adjustment. Those that you or CGHcall supplied are always kept.
+    An option of `discretize` discretises anew.
 
     Parameters
     ----------
@@ -51,6 +55,14 @@ def prepare(
     ------
     InputError
         As `discretize` does.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> mdata = stx.datasets.tcga_acc()
+    >>> stx.pp.prepare(mdata, max_features=100)
+    >>> int(mdata["expression"].var["selected"].sum())
+    100
     """
     names = view_names(mdata, views)
     if max_features is not None:
@@ -59,9 +71,10 @@ def prepare(
     options = (
         five_levels or keep_sex_chromosomes or any(x is not None for x in (kinds, quantiles, thresholds))
     )
-    raw = [name for name in names if options or not _is_discretised(mdata.mod[name])]
-    for name in (name for name in names if name not in raw):
-        log.info(f"{name}: already discretised, and left so.")
+    raw = [name for name in names if options or not preparation.is_discretised(mdata.mod[name])]
+    with provenance.unchanging():
+        stale = {name: calls_to_redo(mdata, name) for name in names if name not in raw}
+        holding = [name for name in stale if stale[name] is None and preparation.selection_holds(mdata, name)]
     if raw:
         discretize(
             mdata,
@@ -72,13 +85,16 @@ def prepare(
             five_levels=five_levels,
             keep_sex_chromosomes=keep_sex_chromosomes,
         )
+    for name, arguments in stale.items():
+        if arguments is not None:
+            log.info(f"{name}: the values have changed, so the calls are redone with the same arguments.")
+            discretize(mdata, views=name, **arguments)
     for name in names:
         view = mdata.mod[name]
-        if max_features and "selected" not in view.var and features_in_use(view).sum() > max_features:
+        settings = None if name in holding else preparation.selection_settings(view)
+        if settings and not preparation.selection_holds(mdata, name, unrecorded=stale.get(name) is None):
+            select_again(mdata, name, settings)
+        elif max_features and "selected" not in view.var and features_in_use(view).sum() > max_features:
             along_genome = kind_of(view, name) in COPY_NUMBER_KINDS
             select_variable(mdata, views=name, n_top=max_features, along_genome=along_genome)
     return mdata if copy else None
-
-
-def _is_discretised(view: AnnData) -> bool:
-    return "calls" in view.layers and "levels" in view.uns

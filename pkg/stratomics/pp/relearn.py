@@ -11,9 +11,10 @@ from mudata import MuData
 from .. import io
 from .._base.log import log
 from .._core.blocks import column_blocks, gather
+from .._core.preparation import selection_settings
 from ._discretize import REASONS, discretize_view, store
 from ._rules import stored_rule
-from ._select import recorded_selection, select_cis, select_variable
+from ._select import select_again
 from .conforming import conform
 
 _LEARNED_REASONS = ("constant", "all missing", "infinite", "low counts")
@@ -26,7 +27,7 @@ def relearn(mdata: MuData, views: Iterable[str], training: pd.Index) -> MuData:
     patients is shared with `mdata`, not copied.
     """
     views = list(views)
-    selections = {name: recorded_selection(mdata.mod[name]) for name in views}
+    selections = {name: selection_settings(mdata.mod[name]) for name in views}
     learned = [name for name in views if selections[name] or "cut_points" in mdata.mod[name].varm]
     result = {name: mdata.mod[name] for name in views}
     if not learned:
@@ -40,18 +41,13 @@ def relearn(mdata: MuData, views: Iterable[str], training: pd.Index) -> MuData:
     level = log.level
     log.setLevel(max(level, logging.WARNING))
     try:
-        # A later selection in one view of a pair replaces the pair's there, so the pairs go first.
-        steps = {name: each for name, each in selections.items() if each}
-        for settings in {str(each): each for each in steps.values() if each["method"] == "cis"}.values():
-            select_cis(cohort, **{key: value for key, value in settings.items() if key != "method"})
+        paired = []
         for name in learned:
-            if name not in steps:
+            if (settings := selections[name]) is None:
                 cohort.mod[name].var["selected"] = mdata.mod[name].var.get("selected", True)
-            elif steps[name]["method"] == "variable":
-                settings = steps[name]
-                select_variable(
-                    cohort, views=name, n_top=settings["n_top"], along_genome=settings["along_genome"]
-                )
+            elif settings not in paired:
+                select_again(cohort, name, settings)
+                paired += [settings] if settings["method"] == "cis" else []
     finally:
         log.setLevel(level)
     result.update(conform(cohort, io.make_cohort(result, obs=mdata.obs), views=learned, scale="trust").mod)
@@ -65,8 +61,11 @@ def _training_view(view: AnnData, name: str, training: pd.Index) -> AnnData:
         gather(blocks, len(rows), view.n_vars),
         obs=pd.DataFrame(index=view.obs_names[rows]),
         var=view.var.copy(),
-        uns=dict(view.uns),
+        uns={key: value for key, value in view.uns.items() if key != "discretisation"},
     )
+    if "adjustment" in view.uns:
+        part.obsm["adjustment"] = np.asarray(view.obsm["adjustment"])[rows]
+        part.varm["adjustment"] = view.varm["adjustment"]
     if "levels" in view.uns and len(rows):
         result = discretize_view(part, name, stored_rule(view, name))
         if "set_aside" in view.var:

@@ -1,50 +1,111 @@
-"""A view's values on a scale on which patients can be compared."""
+"""A view's values on a scale on which patients can be compared. Models and findings read them from here."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from anndata import AnnData
 
+from .._core import depth
 from .._core.blocks import Block, column_blocks, gather, row_blocks, row_medians
-from .._core.kinds import kind_of, take_census
+from .._core.kinds import COUNT_KINDS, LARGE_COUNT, is_percent_methylated, kind_of, take_census
+from ._effects import LOWEST_RATIO, Effects, from_additive, stored_effects, to_additive
 
-_MIN_ANCHORS = 20
-_ANCHOR_PRESENCE = 0.9
-# No copies at all would be minus infinity as a log ratio.
-_LOWEST_RATIO = 1 / 16
-# No logarithm of a measurement gets this large.
-_UNLOGGED_HIGH = 50
+_RULES = ("kind", "build", "levels", "quantiles", "thresholds", "unlogged", "logarithm")
 
 
-def typical_counts(view: AnnData) -> np.ndarray:
+class Scale(NamedTuple):
+    """How a view's raw values become comparable."""
+
+    kind: str
+    unlogged: bool
+    """Whether the comparable values still need a logarithm before effects add up in them."""
+    logarithm: depth.Logarithm | None
+    """What was taken of "log_counts"."""
+    typical: np.ndarray | None
+    """For counts, the profile against which libraries are sized."""
+
+    def store(self, view: AnnData) -> None:
+        view.uns.update(kind=self.kind, unlogged=self.unlogged)
+        view.uns.pop("logarithm", None)
+        if self.logarithm is not None:
+            view.uns["logarithm"] = np.array(self.logarithm)
+        if self.typical is not None:
+            view.var["typical_count"] = self.typical
+        elif "typical_count" in view.var:
+            del view.var["typical_count"]
+
+
+def learn_scale(view: AnnData, name: str, kind: str) -> Scale:
+    """The scale that a view's own values give, whatever it has stored."""
+    if kind in COUNT_KINDS:
+        logarithm = depth.logarithm_of(depth.sample_of(view))[0] if kind == "log_counts" else None
+        return Scale(kind, True, logarithm, typical_counts(view, logarithm))
+    if kind != "continuous":
+        return Scale(kind, False, None, None)
+    census = take_census(view)
+    unlogged = census.low >= 0 and census.high > LARGE_COUNT and not is_percent_methylated(name, census)
+    return Scale(kind, unlogged, None, None)
+
+
+def scale_of(view: AnnData, name: str) -> Scale:
+    """A view's stored scale, which new patients share; where it has none, that of its values."""
+    kind = kind_of(view, name)
+    if kind == "continuous" and "unlogged" in view.uns:
+        return Scale(kind, bool(view.uns["unlogged"]), None, None)
+    if kind in COUNT_KINDS and "typical_count" in view.var and (kind == "counts" or "logarithm" in view.uns):
+        logarithm = None if kind == "counts" else depth.Logarithm(*map(float, view.uns["logarithm"]))
+        return Scale(kind, True, logarithm, view.var["typical_count"].to_numpy(dtype=np.float32))
+    return learn_scale(view, name, kind)
+
+
+def settle_scale(view: AnnData, kind: str, name: str = "") -> None:
+    """Store the scale that a view's own values give."""
+    learn_scale(view, name, kind).store(view)
+
+
+def rules_of(view: AnnData) -> dict[str, Any]:
+    """What of a view's `uns` applies to new patients. It holds nothing about the view's own."""
+    rules = {field: view.uns[field] for field in _RULES if field in view.uns}
+    if "adjustment" in view.uns:
+        rules["adjustment"] = {k: v for k, v in view.uns["adjustment"].items() if k != "provenance"}
+    return rules
+
+
+def _unlogged(block: np.ndarray, logarithm: depth.Logarithm | None) -> np.ndarray:
+    block[np.isinf(block)] = np.nan
+    return block if logarithm is None else logarithm.undo(block)
+
+
+def typical_counts(view: AnnData, logarithm: depth.Logarithm | None = None) -> np.ndarray:
     """The profile against which libraries are sized: a geometric mean for widely expressed genes, else NaN.
 
     Where too few genes are widely expressed there is no profile, and libraries are sized by their totals.
     """
     typical = np.full(view.n_vars, np.nan, dtype=np.float32)
-    for columns, block in column_blocks(view):
-        measured = np.isfinite(block)
-        present = measured & (block > 0)
+    for columns, raw in column_blocks(view):
+        block = _unlogged(raw, logarithm)
+        present = block > 0
         n_present = present.sum(axis=0)
         logs = np.log(np.where(present, block, 1)).sum(axis=0, dtype=np.float64)
-        anchor = n_present > _ANCHOR_PRESENCE * measured.sum(axis=0)
+        anchor = n_present > depth.ANCHOR_PRESENCE * (~np.isnan(block)).sum(axis=0)
         typical[columns[anchor]] = np.exp(logs[anchor] / n_present[anchor])
-    if np.isfinite(typical).sum() < _MIN_ANCHORS:
+    if np.isfinite(typical).sum() < depth.MIN_ANCHORS:
         typical[:] = np.nan
     return typical
 
 
-def size_factors(view: AnnData, typical: np.ndarray) -> np.ndarray:
+def size_factors(view: AnnData, typical: np.ndarray, logarithm: depth.Logarithm | None = None) -> np.ndarray:
     """Each library's depth: its median ratio to the typical profile (Anders and Huber 2010); NaN if empty.
 
     Unlike a total, the median does not follow a few huge genes, nor change when some genes are absent.
     """
     anchors = np.flatnonzero(np.isfinite(typical))
     sizes = np.empty(view.n_obs, dtype=np.float32)
-    for rows, block in row_blocks(view):
-        block[np.isinf(block)] = np.nan
+    for rows, raw in row_blocks(view, columns=anchors if len(anchors) else None):
+        block = _unlogged(raw, logarithm)
         if len(anchors):
-            sizes[rows] = row_medians(block[:, anchors] / typical[anchors])
+            sizes[rows] = row_medians(block / typical[anchors])
         else:
             sizes[rows] = np.nansum(block, axis=1) / np.maximum((~np.isnan(block)).sum(axis=1), 1)
     return np.where(sizes > 0, sizes, np.float32(np.nan))
@@ -59,24 +120,47 @@ def ploidies(view: AnnData) -> np.ndarray:
     return np.where(medians > 0, medians, np.float32(np.nan))
 
 
-def patient_scales(view: AnnData, kind: str) -> np.ndarray | None:
+def divisors(view: AnnData, scale: Scale) -> np.ndarray | None:
     """What each patient's values are divided by, for the kinds that need it."""
-    if kind == "absolute":
+    if scale.kind == "absolute":
         return ploidies(view)
-    if kind != "counts":
-        return None
-    stored = "typical_count" in view.var
-    return size_factors(view, view.var["typical_count"].to_numpy() if stored else typical_counts(view))
+    return None if scale.typical is None else size_factors(view, scale.typical, scale.logarithm)
+
+
+def comparable(raw: np.ndarray, scale: Scale, by_patient: np.ndarray | None) -> np.ndarray:
+    """A block of raw values as comparable ones, before any adjustment. The block is overwritten."""
+    block = _unlogged(raw, scale.logarithm)
+    if by_patient is not None:
+        block /= by_patient[:, None]
+    if scale.kind == "copies_minus_2":
+        block = block / 2 + 1
+    if scale.kind in ("absolute", "copies_minus_2"):
+        np.log2(np.maximum(block, LOWEST_RATIO), out=block)
+    return block
+
+
+def patient_scales(view: AnnData, kind: str) -> np.ndarray | None:
+    return divisors(view, scale_of(view, "") if "kind" in view.uns else learn_scale(view, "", kind))
 
 
 def rescale(block: np.ndarray, kind: str, scales: np.ndarray | None) -> np.ndarray:
-    """Turn a block of raw values into comparable ones, in place."""
-    block[np.isinf(block)] = np.nan
-    if scales is not None:
-        block /= scales[:, None]
-    if kind == "absolute":
-        np.log2(np.maximum(block, _LOWEST_RATIO), out=block)
-    return block
+    return comparable(block, Scale(kind, False, None, None), scales)
+
+
+def adjust_block(block: np.ndarray, columns: np.ndarray, effects: Effects | None) -> np.ndarray:
+    """A block of comparable values, less the effects that `pp.adjust` found."""
+    if effects is None:
+        return block
+    return from_additive(effects.remove(to_additive(block, effects.link), columns), effects.link)
+
+
+def scaled_blocks(
+    view: AnnData, scale: Scale, columns: np.ndarray | None = None, width: int | None = None
+) -> Iterator[Block]:
+    """As `value_blocks`, on a given scale and unadjusted."""
+    by_patient = divisors(view, scale)
+    for part, block in column_blocks(view, columns, width):
+        yield part, comparable(block, scale, by_patient)
 
 
 def value_blocks(
@@ -89,28 +173,17 @@ def value_blocks(
 ) -> Iterator[Block]:
     """Positions in `var` and their values (float32, patients by features, NaN for missing or infinite).
 
-    Counts are divided by the library's size, absolute copy numbers become log2 ratios to the sample's
-    median, and other kinds are as they stand. `name` is the view's, and matters only if its kind is unset.
+    Counts are divided by the library's size, copy numbers become log2 ratios, and other kinds are as they
+    stand. Then `pp.adjust`'s effects are removed. `name` is the view's, and helps to infer an unset kind.
     """
-    kind = kind_of(view, name)
-    scales = patient_scales(view, kind)
-    for part, block in column_blocks(view, columns, width):
-        yield part, rescale(block, kind, scales)
+    effects = stored_effects(view, name) if adjusted else None
+    for part, block in scaled_blocks(view, scale_of(view, name), columns, width):
+        yield part, adjust_block(block, part, effects)
 
 
 def values_of(view: AnnData, name: str, columns: np.ndarray) -> np.ndarray:
     """The comparable values of a few features, as one array."""
     return gather(value_blocks(view, name, columns), view.n_obs, len(columns))
-
-
-def is_unlogged(view: AnnData, kind: str) -> bool:
-    """Whether a view's comparable values need a logarithm before effects add up in them."""
-    if kind != "continuous":
-        return kind == "counts"
-    if "unlogged" in view.uns:
-        return bool(view.uns["unlogged"])
-    census = take_census(view)
-    return census.low >= 0 and census.high > _UNLOGGED_HIGH
 
 
 def logged_blocks(
@@ -122,9 +195,9 @@ def logged_blocks(
     adjusted: bool = True,
 ) -> Iterator[Block]:
     """As `value_blocks`, on an additive scale: counts and unlogged measurements become ``log2(x + 1)``."""
-    unlogged = is_unlogged(view, kind_of(view, name))
-    for part, block in value_blocks(view, name, columns, width, adjusted=adjusted):
-        yield part, np.log2(np.maximum(block, 0) + 1) if unlogged else block
+    scale, effects = scale_of(view, name), stored_effects(view, name) if adjusted else None
+    for part, block in scaled_blocks(view, scale, columns, width):
+        yield part, to_additive(adjust_block(block, part, effects), "log" if scale.unlogged else "identity")
 
 
 def logged_values(

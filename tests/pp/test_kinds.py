@@ -1,0 +1,97 @@
+"""Values are taken for what they are."""
+
+import numpy as np
+import pytest
+
+import stratomics as stx
+from stratomics.pp.values import logged_values
+
+
+@pytest.fixture(scope="module")
+def counts():
+    rng = np.random.default_rng(1)
+    means = np.outer(rng.lognormal(0, 0.5, 40), rng.lognormal(4.5, 1.8, 300))
+    return rng.poisson(means * rng.gamma(10, 0.1, means.shape)).astype(float)
+
+
+def _averaged(counts):
+    logs = np.log2(counts + 1)
+    logs[:3] = (logs[:3] + np.log2(counts[:3] * 1.1 + 1)) / 2
+    return logs
+
+
+FORMS = {
+    "fractions": lambda x: x * np.random.default_rng(0).uniform(0.98, 1, x.shape),
+    "log2": lambda x: np.log2(x + 1).round(3),
+    "ln": lambda x: np.log1p(x).round(2),
+    "log10": lambda x: np.log10(x + 1).round(3),
+    "half a count added": lambda x: np.log2(x + 0.5),
+    "averaged aliquots": _averaged,
+    "logged fractions": lambda x: np.log2(1 + x * 0.937),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_counts_in_any_form_lose_their_depth(cohort, counts, form):
+    mdata = cohort(whole=counts, other=FORMS[form](counts))
+    stx.pp.discretize(mdata)
+    whole, other = mdata.mod.values()
+    used = (whole.var["set_aside"] == "").to_numpy()
+    assert (whole.layers["calls"] == other.layers["calls"])[:, used].mean() > 0.96
+    assert (whole.var["set_aside"] == other.var["set_aside"]).mean() > 0.97
+    assert np.abs(logged_values(whole) - logged_values(other))[:, used].mean() < 0.12
+
+
+def test_normalised_values_and_genes_that_rise_together_are_no_counts(cohort, counts, rng):
+    per_million = counts / counts.sum(axis=1, keepdims=True) * 1e6
+    panel = rng.normal(8, 0.5, (40, 60)) + rng.normal(size=(40, 1))
+    mdata = cohort(rpm=per_million, logged=np.log2(per_million + 1), panel=panel)
+    stx.pp.discretize(mdata)
+    assert {view.uns["kind"] for view in mdata.mod.values()} == {"continuous"}
+    np.testing.assert_allclose(logged_values(mdata["rpm"]), logged_values(mdata["logged"]), atol=1e-4)
+
+
+def test_new_patients_with_logged_counts_are_sized_by_the_reference(cohort, counts):
+    mdata = cohort(expression=np.log1p(counts))
+    stx.pp.discretize(mdata)
+    new = stx.pp.conform(mdata, cohort(expression=np.log1p(counts[:2])))
+    np.testing.assert_array_equal(new["expression"].layers["calls"], mdata["expression"].layers["calls"][:2])
+
+
+def test_every_scale_of_copy_number_gives_the_same_calls(cohort, rng):
+    ratios = rng.choice([-1.5, -0.6, 0.17, 0.61, 1.5] + [0] * 10, size=(20, 40))
+    copies = 2 * 2**ratios
+    slightly_negative = np.where(ratios == -1.5, -0.02, copies)
+    mdata = cohort(
+        cn=ratios, cn_ratio=2**ratios, cn_copies=slightly_negative, cn_gistic=(copies - 2).round(3)
+    )
+    stx.pp.discretize(mdata, five_levels=True)
+    kinds = [view.uns["kind"] for view in mdata.mod.values()]
+    assert kinds == ["log_ratio", "absolute", "absolute", "copies_minus_2"]
+    for view in mdata.mod.values():
+        np.testing.assert_array_equal(view.layers["calls"], mdata["cn"].layers["calls"])
+
+
+def test_a_code_for_missing_among_copies_is_named(cohort, rng):
+    with pytest.raises(stx.InputError, match="holds -9"):
+        stx.pp.discretize(cohort(cn=rng.choice([-9.0, 1, 2, 2, 2, 2, 3, 4], size=(20, 20))))
+
+
+def test_the_logarithm_of_calls_is_refused(cohort, rng):
+    with pytest.raises(stx.InputError, match=r"-1022.*logTransform"):
+        stx.pp.discretize(cohort(cn=rng.choice([-1022.0, -1022, 0, 1], size=(20, 20))))
+
+
+def test_genotypes_keep_three_levels(cohort, rng):
+    mdata = cohort(snp=rng.integers(0, 3, size=(20, 10)).astype(float))
+    stx.pp.prepare(mdata)
+    np.testing.assert_array_equal(mdata["snp"].layers["calls"], mdata["snp"].X)
+
+
+def test_methylation_in_percent_is_neither_counts_nor_logged(cohort, rng):
+    percent = rng.integers(0, 101, size=(30, 40)).astype(float)
+    mdata = cohort(methylation=percent, methylation_beta=percent / 100)
+    stx.pp.prepare(mdata, max_features=10)
+    first, second = mdata.mod.values()
+    np.testing.assert_array_equal(first.layers["calls"], second.layers["calls"])
+    np.testing.assert_array_equal(first.var["selected"], second.var["selected"])
