@@ -94,8 +94,8 @@ def confounding(
     >>> import stratomics as stx
     >>> mdata = stx.datasets.tcga_acc()
     >>> mdata.obs["plate"] = mdata.obs["COC"].map({"COC1": 17, "COC2": 4, "COC3": 4})
-    >>> stx.tl.confounding(mdata, "COC")["links"].loc["plate", ["subtype", "strong"]].tolist()
-    ['COC1', True]
+    >>> stx.tl.confounding(mdata, "COC")["warnings"][0][:50]
+    'Subtype COC1 may be technical. It follows “plate”:'
     """
     grouping = grouping_of(mdata, groupby)
     columns = other_columns(mdata, "columns", columns, [grouping.name])
