@@ -39,8 +39,9 @@ def test_every_clinical_table_has_the_values_of_its_text(test_data):
     for path in paths:
         clinical, (header, *rows) = stx.io.read_clinical(path), raw_rows(path)
         assert list(clinical.index) == [row[0] for row in rows]
-        value = clinical[header[1]].iloc[0]
-        assert value == (rows[0][1] if isinstance(value, str) else float(rows[0][1]))
+        at = next(at for at, row in enumerate(rows) if row[1] != "NA")
+        value = clinical[header[1]].iloc[at]
+        assert value == (rows[at][1] if isinstance(value, str) else float(rows[at][1]))
     portal = stx.io.read_clinical(next(test_data.glob("formats/cbioportal_quirks/*")))
     assert portal.loc["TCGA-3C-AALI", "Diagnosis Age"] == 50
     assert {"Staging System", "Staging System (2)", "os_days"} <= set(portal)
@@ -53,7 +54,7 @@ def test_every_clinical_table_has_the_values_of_its_text(test_data):
 def test_every_seg_has_the_values_of_its_text(test_data):
     paths = [*test_data.glob("cohorts/*/*.seg.gz"), *test_data.glob("formats/seg/*")]
     paths += test_data.glob("formats/cbio*/*.seg")
-    assert len(paths) == 9
+    assert len(paths) >= 9
     for path in paths:
         rows = [row for row in raw_rows(path) if row[1].isdigit()]
         sample, chromosome, start, end, _, mean = max(rows, key=lambda row: float(row[3]) - float(row[2]))

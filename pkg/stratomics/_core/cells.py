@@ -18,6 +18,20 @@ MISSING_NUMBER = MISSING | {".", "-", "--", "?", "none", "nd", "\N{EN DASH}", "\
 
 TOTAL_ROW = "(?i:(grand )?total)"
 
+CALL_WORDS = {
+    **dict.fromkeys(["deepdeletion", "homozygousdeletion", "homdel", "doubleloss"], -2.0),
+    **dict.fromkeys(["loss", "del", "deletion", "shallowdeletion", "hemizygousdeletion", "hetloss"], -1.0),
+    **dict.fromkeys(["diploid", "neutral", "neut", "normal", "nochange", "unchanged"], 0.0),
+    **dict.fromkeys(["gain"], 1.0),
+    **dict.fromkeys(["amp", "amplification", "amplified"], 2.0),
+}
+VALUE_WORDS = {
+    **CALL_WORDS,
+    **dict.fromkeys(["false", "no", "wt", "wildtype"], 0.0),
+    **dict.fromkeys(["true", "yes", "mut", "mutant", "mutated"], 1.0),
+    "notcalled": np.nan,
+}
+
 _PUNCTUATION = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _NUMBER_LIKE = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
@@ -84,6 +98,10 @@ class NumberStyle(NamedTuple):
             return None
         text = text.replace(self.decimal, ".")
         return float(text) if _NUMBER.fullmatch(text) else None
+
+    def is_text(self, cell: str) -> bool:
+        """Whether a cell is neither a number in any style, nor missing, nor a word for a value."""
+        return not is_number_like(cell) and self.parse(cell) is None and squash(cell) not in VALUE_WORDS
 
     def numbers(self, column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """A column's numbers, and a mask of the cells that are neither numbers nor missing."""

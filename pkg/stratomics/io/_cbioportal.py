@@ -1,12 +1,8 @@
 """A cBioPortal study, through its meta files, case lists and gene panels."""
 
 import re
-import tarfile
-import tempfile
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,17 +14,18 @@ from mudata import MuData
 
 from .._base.errors import InputError
 from .._base.log import examples
-from .._base.paths import FilePath, as_path
-from ._cohort import assemble
+from .._base.paths import FilePath
 from ._formats.clinical import ClinicalTable, open_clinical
 from ._formats.maf import maf_view, mask_off_panel
 from ._formats.seg import seg_view
-from ._parsing.features import take_rows, view_of_grid
-from ._parsing.files import open_file, reading, sort_of, wrong_sort
+from ._formats.settings import Settings
+from ._matching.account import Account
+from ._matching.assemble import assemble
+from ._parsing.archives import unpacked
+from ._parsing.files import open_file, reading
 from ._parsing.genome import build_name
 from ._parsing.tables import FileTable
-from ._patients.matching import Account, check_repeats
-from .sources import Settings, grid_of
+from .sources import matrix_view
 
 Meta = dict[str, str]
 
@@ -93,28 +90,6 @@ class _Study:
         return {}
 
 
-@contextmanager
-def _opened(source: FilePath) -> Iterator[_Study]:
-    path, label = as_path(source), str(source)
-    sort = sort_of(path, label)
-    if sort == "folder":
-        yield _Study(path, label)
-        return
-    if sort != "archive":
-        raise wrong_sort(label, sort, "a cBioPortal study's folder or archive")
-    with tempfile.TemporaryDirectory(prefix="stratomics-") as folder:
-        with reading(label):
-            if zipfile.is_zipfile(path):
-                with zipfile.ZipFile(path) as zipped:
-                    zipped.extractall(folder)
-            else:
-                with open_file(path, "rb") as content, tarfile.open(fileobj=content, mode="r|") as archive:
-                    archive.extractall(folder, filter="data")
-                    # The checksum is at the very end, past where tarfile stops.
-                    content.read()
-        yield _Study(Path(folder), label)
-
-
 def _default_profiles(study: _Study) -> dict[str, Meta]:
     chosen = {}
     for view, (alteration, datatypes) in _DEFAULTS.items():
@@ -144,12 +119,7 @@ def _named_profiles(study: _Study, profiles: Mapping[str, str]) -> dict[str, Met
 
 
 def _matrix_view(study: _Study, meta: Meta) -> AnnData:
-    table = study.table(meta)
-    view = view_of_grid(grid_of(table), patients_in_rows=False)
-    check_repeats(view, table.label)
-    rows = np.flatnonzero(~view.obs["sample"].duplicated())
-    view = take_rows(view, rows, view.obs["sample"].iloc[rows])
-    del view.obs["sample"]
+    view = matrix_view(study.table(meta))
     is_copy_number = meta.get("genetic_alteration_type") == "COPY_NUMBER_ALTERATION"
     if meta.get("datatype") in _KINDS and (is_copy_number or meta["datatype"] == "Z-SCORE"):
         view.uns["kind"] = _KINDS[meta["datatype"]]
@@ -230,12 +200,14 @@ def read_study(
     clinical: Sequence[ClinicalTable],
     settings: Settings,
     *,
+    label: str | None = None,
     profiles: Mapping[str, str] | None = None,
     reference: MuData | None = None,
     **options: Any,
 ) -> MuData:
     account = Account()
-    with _opened(path) as study:
+    with unpacked(path, "a cBioPortal study's folder or archive") as folder:
+        study = _Study(folder, label or str(path))
         chosen = _default_profiles(study) if profiles is None else _named_profiles(study, profiles)
         views = {}
         for name, meta in chosen.items():

@@ -11,7 +11,9 @@ from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._core.cells import NumberStyle, squash
 from .genome import CHROMOSOME_COLUMNS, END_COLUMNS, START_COLUMNS, SYMBOL_COLUMNS, chromosome_names
-from .matrix import ENTREZ_COLUMNS, Grid
+from .grid import Grid
+from .limits import MAX_SAMPLES, check_limit
+from .names import ENTREZ_COLUMNS, SAMPLE_TRAIT
 from .tables import as_text
 
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec)"
@@ -131,6 +133,7 @@ def _one_column_each(matrix: Any, names: pd.Index, kept: np.ndarray) -> Any:
 
 def tidy_view(label: str, values: Any, obs: pd.DataFrame, var: pd.DataFrame, **fields: Any) -> AnnData:
     """A view with unique feature names. Its rows are numbered, and ``obs["sample"]`` holds their ids."""
+    check_limit(label, len(obs), MAX_SAMPLES, "samples")
     var = _with_names(_with_positions(var))
     var.index = names = _dates_apart(var.index, label)
     kept = np.flatnonzero(~names.duplicated() & (names != ""))
@@ -157,11 +160,22 @@ def tidy_view(label: str, values: Any, obs: pd.DataFrame, var: pd.DataFrame, **f
 
 
 def view_of_grid(grid: Grid, *, patients_in_rows: bool) -> AnnData:
-    across = pd.DataFrame(index=grid.columns)
-    uns = {} if grid.kind is None else {"kind": grid.kind}
-    if patients_in_rows:
-        return tidy_view(grid.label, grid.values, grid.rows, across, uns=uns)
-    return tidy_view(grid.label, grid.values.T, across, grid.rows, uns=uns)
+    """A tidy view. Numbers that describe the samples, such as age or purity, go to ``obs``."""
+    in_rows = patients_in_rows and not grid.has_samples_in_columns
+    values, obs, var = (
+        (grid.values, grid.rows, grid.columns) if in_rows else (grid.values.T, grid.columns, grid.rows)
+    )
+    is_trait = np.array([SAMPLE_TRAIT.fullmatch(squash(name)) is not None for name in var.index], dtype=bool)
+    # A table with little else is a view of such traits.
+    if 0 < 2 * is_trait.sum() < len(var):
+        log.info(
+            f"{grid.label}: {examples(var.index[is_trait], 8)} describe the samples, and are no features."
+        )
+        obs = obs.assign(
+            **dict(zip(var.index[is_trait], values[:, is_trait].T.astype(str).astype(float), strict=True))
+        )
+        values, var = values[:, ~is_trait], var[~is_trait]
+    return tidy_view(grid.label, values, obs, var, uns={} if grid.kind is None else {"kind": grid.kind})
 
 
 def view_of_anndata(source: AnnData, label: str) -> AnnData:
@@ -198,3 +212,25 @@ def take_rows(view: AnnData, rows: np.ndarray, names: Any) -> AnnData:
     layers = {name: take(layer) for name, layer in view.layers.items() if name is not None}
     obs = view.obs.iloc[rows].set_axis(pd.Index(names, dtype=object).rename(None))
     return AnnData(take(view.X), obs=obs, var=view.var, uns=view.uns, varm=dict(view.varm), layers=layers)
+
+
+def check_repeats(view: AnnData, label: str) -> None:
+    """An id may repeat only with the same values."""
+    ids = view.obs["sample"].to_numpy()
+    if (ids == "").any():
+        raise InputError(f"{label}: sample {(ids == '').argmax() + 1:,} has no id.")
+    first: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if first.setdefault(name, row) != row:
+            pair = dense((view.X.tocsr() if hasattr(view.X, "tocsr") else view.X)[[first[name], row]])
+            if not np.array_equal(pair[0], pair[1], equal_nan=True):
+                raise InputError(f"{label} has {name!r} twice, with different values; rename or remove one.")
+
+
+def by_sample(view: AnnData, label: str) -> AnnData:
+    """A tidy view with each sample once, under its id."""
+    check_repeats(view, label)
+    rows = np.flatnonzero(~view.obs["sample"].duplicated())
+    view = take_rows(view, rows, view.obs["sample"].iloc[rows])
+    del view.obs["sample"]
+    return view

@@ -3,13 +3,11 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from ..._core.cells import NumberStyle, is_number_like
+from ..._core.cells import is_number_like
 
 _SEPARATORS = "\t;,|"
-_MAX_CELLS_FOR_STYLE = 20_000
 
 
 class Layout(NamedTuple):
@@ -21,7 +19,6 @@ class Layout(NamedTuple):
     first_line: int
     rows: list[list[str]]
     """The first rows of data, as wide as the header."""
-    style: NumberStyle
 
 
 class _Row(NamedTuple):
@@ -39,7 +36,7 @@ class _Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
+        return self.cells[0].startswith(("#", "!"))
 
 
 def split(lines: Iterable[str], separator: str) -> Any:
@@ -105,14 +102,14 @@ def _header_row(rows: list[_Row]) -> int:
     return at - 1 if is_marked_header and len(above.cells) == len(row.cells) else at
 
 
-def find_layout(lines: list[str]) -> Layout | None:
+def find_layout(lines: list[str], separator: str | None, *, has_title: bool) -> Layout | None:
     """The layout of the table that starts with these lines; None if they hold nothing."""
-    separator = _separator(lines)
+    separator = separator or _separator(lines)
     rows = _rows(lines, separator)
     if not rows:
         return None
-    at = _header_row(rows)
-    top, body = rows[at], rows[at + 1 :]
+    at = _header_row(rows) if has_title else 0
+    top, body = rows[at], [row for row in rows[at + 1 :] if not row.is_comment]
     header = [top.cells[0].lstrip("# "), *top.cells[1:]]
     full = [row.cells for row in body if len(row.cells) == len(header) + 1]
     # R's write.table leaves out the name of the first column. A separator that ends each row does not count.
@@ -121,6 +118,5 @@ def find_layout(lines: list[str]) -> Layout | None:
     while len(header) > 1 and not header[-1] and not any(any(row.cells[len(header) - 1 :]) for row in body):
         header.pop()
     padding = [""] * len(header)
-    sample = [(row.cells + padding)[: len(header)] for row in body if not row.is_comment]
-    cells = islice(chain.from_iterable(row[1:] for row in sample), _MAX_CELLS_FOR_STYLE)
-    return Layout(separator, header, top.start, top.end, sample, NumberStyle.of(cells, separator))
+    sample = [(row.cells + padding)[: len(header)] for row in body]
+    return Layout(separator, header, top.start, top.end, sample)

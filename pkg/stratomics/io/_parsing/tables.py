@@ -1,31 +1,35 @@
 """Tables from text files, workbooks and DataFrames, behind one interface."""
 
-import csv
-import datetime
+import copy
 import io
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice, repeat
 from operator import itemgetter
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ..._base import checks
 from ..._base.errors import InputError
-from ..._base.log import examples, log
+from ..._base.log import examples
 from ..._base.paths import FilePath, as_path, first_line
 from ..._core.cells import MISSING_SPELLINGS, NumberStyle, id_text, squash
 from .files import open_file, reading, sort_of, wrong_sort
 from .layout import find_layout, split
+from .limits import MAX_COLUMNS, MAX_LINE, MAX_ROWS, check_limit, estimate_rows
+from .workbook import join, sheet_lines
 
 _CELLS_PER_BATCH = 10_000
 _CELLS_PER_BLOCK = 1_300_000
 _ROWS_IN_WIDE_BLOCKS = (100, 400)
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 100_000
+_CELLS_FOR_STYLE = 20_000
+_MAX_COMMENTS = 100_000
+_COMMENT_MARKS = ("#", "!")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
 class Table:
@@ -34,12 +38,26 @@ class Table:
     label: str
     header: list[str]
     rows: list[list[str]]
+    n_rows: int
+    """For a large file, an estimate."""
     comments: Sequence[str] = ()
     style = NumberStyle(is_certain=False)
 
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
         """The rows, with columns named by position. Those in `text` stay text, yet to be trimmed."""
         raise NotImplementedError
+
+    def below(self, n_rows: int) -> Self:
+        """The table without its first rows."""
+        raise NotImplementedError
+
+    def named(self, argument: str, name: str) -> int:
+        """The position of a column that the user has named."""
+        at = self.header.index(name) if name in self.header else self.find(squash(name))
+        if at is None:
+            listed = examples(self.header, 12)
+            raise InputError(f"{self.label} has no column {name!r} for {argument}; it has {listed}.")
+        return at
 
     def find(self, *names: str) -> int | None:
         """The position of the first of these columns that the table has, whatever its case or punctuation."""
@@ -58,9 +76,14 @@ class Table:
                 raise self.not_a_number(whole[at].iloc[row], f"row {row + 1:,}, column {self.header[at]!r}")
         return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype) for name, cells in columns.items()})
 
+    def as_text(self) -> pd.DataFrame:
+        """The whole table as trimmed text, for a small one such as a sample sheet."""
+        return self.read({name: at for at, name in reversed(list(enumerate(self.header)))}).iloc[:, ::-1]
+
     def not_a_number(self, cell: object, place: str) -> InputError:
         is_ambiguous = NumberStyle(",").parse(cell) is not None or NumberStyle().parse(cell) is not None
-        advice = "write numbers with a decimal point and no commas" if is_ambiguous else "write NA if missing"
+        advice = "write numbers with a decimal point and no commas, or state decimal="
+        advice = advice if is_ambiguous else "write NA if missing"
         return InputError(f"{self.label}, {place}: {str(cell)[:40]!r} is not a number; {advice}.")
 
 
@@ -79,11 +102,12 @@ class FrameTable(Table):
     """A DataFrame. Its index is the first column, unless it only numbers the rows."""
 
     def __init__(self, frame: pd.DataFrame, label: str) -> None:
+        check_limit(label, frame.shape[1], MAX_COLUMNS, "columns")
         if frame.empty and not len(frame.index):
             raise InputError(f"{label} is empty.")
         if isinstance(frame.columns, pd.MultiIndex) or isinstance(frame.index, pd.MultiIndex):
             raise InputError(f"{label} has several levels of row or column names; keep one.")
-        self.label = label
+        self.label, self.n_rows = label, len(frame)
         is_numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index.dtype)
         self.has_index = not (is_numbered and any(dtype.kind == "O" for dtype in frame.dtypes))
         self.header = [id_text(name) for name in frame.columns]
@@ -98,6 +122,11 @@ class FrameTable(Table):
 
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
         yield self.frame.copy(deep=False) if columns is None else self.frame[list(columns)]
+
+    def below(self, n_rows: int) -> Self:
+        rest = copy.copy(self)
+        rest.frame, rest.rows = self.frame.iloc[n_rows:], self.rows[n_rows:]
+        return rest
 
 
 class _LineStream(io.TextIOBase):
@@ -120,52 +149,113 @@ def _first_lines(lines: Iterable[str], n_characters: int, *, at_least: int, at_m
     return taken
 
 
-class FileTable(Table):
-    """Delimited text, or a sheet of a workbook."""
+def _checked_marks(separator: str | None, decimal: str | None) -> tuple[str | None, str | None]:
+    if separator is not None:
+        separator = _SEPARATOR_NAMES.get(str(separator), separator)
+        if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
+            raise InputError(f"separator must be one character, 'tab' or 'space', not {separator!r}.")
+    return separator, None if decimal is None else checks.choice("decimal", decimal, (".", ","))
 
-    def __init__(self, path: FilePath, *, sheet: str | None = None, label: str | None = None) -> None:
+
+class FileTable(Table):
+    """Delimited text, or a sheet of a workbook. `separator` and `decimal` are found unless they are given."""
+
+    def __init__(
+        self,
+        path: FilePath,
+        *,
+        sheet: str | None = None,
+        label: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+    ) -> None:
         self.path, self.label = as_path(path), label or str(path)
+        self.marks = _checked_marks(separator, decimal)
         sort = sort_of(self.path, self.label)
         if sort not in {"text", "workbook"}:
             raise wrong_sort(self.label, sort, "a table")
-        self.sheet = _sheet_lines(self.path, self.label, sheet) if sort == "workbook" else None
+        self.sheet = sheet_lines(self.path, self.label, sheet) if sort == "workbook" else None
+        if self.sheet is not None:
+            self.marks = ("\t", None)
+        self.n_skipped = 0
         with reading(self.label):
-            lines = self.lines()
-            top = []
-            for line in lines:
-                top.append(line)
-                if line.strip() and not line.startswith("#"):
-                    break
-            top += _first_lines(lines, _SAMPLE_CHARACTERS, at_least=10, at_most=_SAMPLE_LINES)
-            layout = find_layout(top)
+            self.n_rows = estimate_rows(self.path, self.label) if self.sheet is None else len(self.sheet)
+            self.top, n_comments = self._top_lines()
+        # The last comment may be the header, but prose above it may hold quotes that are never closed.
+        marked = [at for at in range(n_comments) if self.top[at].strip()][-1:]
+        self.find_header(marked[0] if marked and self.top[marked[0]][0] == "#" else n_comments)
+
+    def _top_lines(self, n_rows: int = 10) -> tuple[list[str], int]:
+        """The lines that the layout is judged by, and how many of them come before any text but comments."""
+        lines, top = map(self._checked_line, self.lines(MAX_LINE + 1)), []
+        for line in lines:
+            if line.strip(" \t,;\n") and not line.removeprefix('"').startswith(_COMMENT_MARKS):
+                rest = _first_lines(
+                    lines, _SAMPLE_CHARACTERS, at_least=n_rows, at_most=max(n_rows, _SAMPLE_LINES)
+                )
+                return [*top, line, *rest], len(top)
+            top.append(line)
+            check_limit(self.label, len(top), _MAX_COMMENTS, "comments and empty lines above the header")
+        return top, len(top)
+
+    def _checked_line(self, line: str) -> str:
+        if len(line) > MAX_COLUMNS:
+            check_limit(self.label, max(map(line.count, "\t,; ")), MAX_COLUMNS, "columns")
+            check_limit(self.label, len(line), MAX_LINE, "characters on a line")
+        return line
+
+    def find_header(self, start: int, *, is_header: bool = False, n_rows: int = 0) -> None:
+        """Lay the table out from this line on. A format may know it for the header, and need more rows."""
+        with reading(self.label):
+            self.top = self._top_lines(n_rows)[0] if n_rows else self.top
+            layout = find_layout(self.top[start:], self.marks[0], has_title=not is_header)
         if layout is None:
             raise InputError(f"{self.label} is empty.")
-        self.separator, self.header, self.header_line, self.first_line, self.rows, self.style = layout
-        self.comments = top[: self.header_line]
+        self.separator, self.header, self.rows = layout.separator, layout.header, layout.rows
+        self.rows = [row for row in self.rows if row != self.header]
+        self.header_line, self.first_line = start + layout.header_line, start + layout.first_line
+        self.comments = self.top[: self.header_line]
+        self._find_style()
 
-    def lines(self) -> Iterator[str]:
+    def _find_style(self) -> None:
+        cells = islice(chain.from_iterable(row[1:] for row in self.rows), _CELLS_FOR_STYLE)
+        self.style = NumberStyle(self.marks[1]) if self.marks[1] else NumberStyle.of(cells, self.separator)
+
+    def lines(self, max_length: int | None = None) -> Iterator[str]:
         if self.sheet is not None:
             yield from self.sheet
             return
         with open_file(self.path) as content:
-            yield from content
+            yield from content if max_length is None else iter(partial(content.readline, max_length), "")
+
+    def below(self, n_rows: int) -> Self:
+        rest = copy.copy(self)
+        rest.n_skipped, rest.rows = self.n_skipped + n_rows, self.rows[n_rows:]
+        rest._find_style()
+        return rest
 
     def header_is_data(self) -> None:
         """Read the first row as data, in a format that may come without a header."""
         self.rows = [self.header, *self.rows]
         self.header = [str(at + 1) for at in range(len(self.header))]
         self.first_line = self.header_line
-        self.style = NumberStyle.of(chain.from_iterable(row[1:] for row in self.rows), self.separator)
+        self._find_style()
 
     def _whole_rows(self) -> Iterator[str]:
         """The lines of data, each as wide as the header: pandas would pad a short one without a word."""
         separator, width = self.separator, len(self.header)
         blank = separator + ' "\n\x1a'
+        # Joining files with cat leaves their headers among the rows.
+        header = self.top[self.header_line] if self.first_line > self.header_line else ""
         lines, n_passed = islice(self.lines(), self.first_line, None), self.first_line
         # Checking short lines one by one would take longer than parsing them, so plain ones pass in batches.
         while (batch := list(islice(lines, 1 + _CELLS_PER_BATCH // width))) and separator != " ":
             text = "".join(batch)
-            if '"' in text or not set(map(itemgetter(0), batch)).isdisjoint(blank + "#"):
+            if (
+                '"' in text
+                or header in batch
+                or not set(map(itemgetter(0), batch)).isdisjoint([*blank, *_COMMENT_MARKS])
+            ):
                 break
             if set(map(str.count, batch, repeat(separator))) != {width - 1}:
                 break
@@ -173,14 +263,14 @@ class FileTable(Table):
             yield text
         numbered = enumerate(chain(batch, lines), n_passed + 1)
         for number, line in numbered:
-            if line[0] in blank and not line.strip(blank):
+            if line == header or (line[0] in blank and not line.strip(blank)):
                 continue
-            is_plain = separator != " " and line[0] != "#" and ('"' not in line or line.count('"') == 2)
+            is_plain = separator != " " and line[0] not in _COMMENT_MARKS and line.count('"') in (0, 2)
             if is_plain and line.count(separator) == width - 1 and not _may_quote(line, separator):
                 yield line
                 continue
             cells = next(split(chain([line], (more for _, more in numbered)), separator))
-            is_comment = cells[0].startswith("#") and (len(cells) != width or not any(cells[1:]))
+            is_comment = cells[0].startswith(_COMMENT_MARKS) and (len(cells) != width or not any(cells[1:]))
             if is_comment:
                 continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
@@ -189,7 +279,7 @@ class FileTable(Table):
                     f"{self.label}, line {number:,} ({cells[0][:40]!r}) has {len(cells):,} "
                     f"field{'s' * (len(cells) > 1)} where the header has {width:,}; {cause}."
                 )
-            yield _join(cells[:width], separator)
+            yield join(cells[:width], separator)
 
     def _rows_per_block(self) -> int:
         """pandas pays for each column of each block, so a large file gets taller blocks."""
@@ -202,12 +292,13 @@ class FileTable(Table):
             raise InputError(f"{self.label} has a header but no rows.")
         with reading(self.label):
             try:
-                yield from pd.read_csv(
+                reader = pd.read_csv(
                     _LineStream(self._whole_rows()),
                     sep=self.separator,
                     decimal=self.style.decimal,
                     header=None,
                     usecols=columns,
+                    skiprows=self.n_skipped,
                     # Newer pandas looks for missing values in converted text too; the space keeps "NA" an id.
                     converters=dict.fromkeys(text, "{} ".format),
                     na_values=MISSING_SPELLINGS,
@@ -216,6 +307,9 @@ class FileTable(Table):
                     low_memory=False,
                     chunksize=self._rows_per_block(),
                 )
+                for block in reader:
+                    check_limit(self.label, block.index[-1] + 1, MAX_ROWS, "rows")
+                    yield block
             except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
                 raise InputError(f"{self.label} is not a table: {first_line(error)}.") from error
 
@@ -225,59 +319,17 @@ def _may_quote(line: str, separator: str) -> bool:
     return '"' in line and separator in line[line.find('"') : line.rfind('"')]
 
 
-def _join(cells: Iterable[str], separator: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(cells)
-    return line.getvalue()
-
-
-def _cell_text(cell: Any) -> str:
-    is_day = isinstance(cell, datetime.datetime) and cell.time() == datetime.time()
-    return str(cell.date()) if is_day else id_text(cell)
-
-
-def _sheet_lines(path: Path, label: str, sheet: str | None) -> list[str]:
-    """A sheet as tab-separated lines, so that it is read by the same rules as text."""
-    from openpyxl import load_workbook
-
-    with reading(label), path.open("rb") as content, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        try:
-            book = load_workbook(content, read_only=True, data_only=True)
-        except (KeyError, SyntaxError, ValueError) as error:
-            raise InputError(f"{label} is a damaged workbook ({first_line(error)}).") from error
-        for page in book.worksheets:
-            page.reset_dimensions()
-        if sheet is None:
-            sheet = _only_table(book, label)
-        elif sheet not in book.sheetnames:
-            raise InputError(f"{label} has no sheet {sheet!r}; it has {examples(book.sheetnames, 10)}.")
-        rows = [(_join(map(_cell_text, row), "\t"), len(row)) for row in book[sheet].values if row]
-    width = max((n_cells for _, n_cells in rows), default=0)
-    return [line[:-1] + "\t" * (width - n_cells) + "\n" for line, n_cells in rows]
-
-
-def _only_table(book: Any, label: str) -> str:
-    """The sheet that holds a table, as opposed to notes or nothing."""
-    widths = {
-        page.title: [sum(cell is not None for cell in row) for row in islice(page.values, 30)]
-        for page in book.worksheets
-        if page.sheet_state == "visible"
-    }
-    tables = [name for name, counts in widths.items() if sum(count > 1 for count in counts) > 1]
-    if len(tables) > 1:
-        raise InputError(
-            f"{label} has tables on several sheets ({examples(tables, 6)}); "
-            "save the one you want by itself, or choose it with sheet=."
-        )
-    chosen = str((tables or book.sheetnames)[0])
-    if len(book.sheetnames) > 1:
-        log.info(f"{label}: reading the sheet {chosen!r}.")
-    return chosen
-
-
-def open_table(source: Any, label: str, *, sheet: str | None = None) -> Table:
+def open_table(
+    source: Any,
+    label: str,
+    *,
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+) -> Table:
     """A path or a DataFrame as a table. `label` stands for a DataFrame in messages."""
     if isinstance(source, Table):
         return source
-    return FrameTable(source, label) if isinstance(source, pd.DataFrame) else FileTable(source, sheet=sheet)
+    if isinstance(source, pd.DataFrame):
+        return FrameTable(source, label)
+    return FileTable(source, sheet=sheet, separator=separator, decimal=decimal)

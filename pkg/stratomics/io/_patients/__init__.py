@@ -1,1 +1,1 @@
-"""From samples to patients, across views."""
+"""Which patient and which tissue a sample stands for."""

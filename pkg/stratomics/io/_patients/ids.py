@@ -5,39 +5,31 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._core.cells import fold, id_text
+from ..._core.cells import id_text
 from ..._core.levels import natural_key
-
-# A patient's samples are preferred in this order.
-PRIMARY, UNSTATED, RECURRENT, METASTATIC, CULTURED, NORMAL = range(6)
+from .endings import marked_ids
+from .tissue import CULTURED, NORMAL, TYPE_CODES, UNSTATED
+from .tissue import tissue_of as tissue_of
 
 _TCGA = re.compile(r"(TCGA)[-._ ]([A-Z\d]{2})[-._ ]([A-Z\d]{4})(?:[-._ ](\d\d)[A-Z]?(?:[-._ ].*)?)?", re.I)
 _TARGET = re.compile(r"(TARGET)[-._](\d\d)[-._]([A-Z\d]{6})(?:[-._](\d\d)[A-Z]?(?:[-._].*)?)?", re.I)
 _MSK = re.compile(r"P[-._](\d{7})[-._]([TN])\d\d[-._][A-Z]{2}\d+", re.I)
-_SUFFIXED = re.compile(r"(.+)[-._ ](t|n|tumou?r|normal)", re.I)
 _PUNCTUATION = re.compile(r"[\W_]")
-_TYPE_CODES = {
-    **dict.fromkeys([1, 3, 9], PRIMARY),
-    **dict.fromkeys([2, 4, 5, 8, 40], RECURRENT),
-    **dict.fromkeys([6, 7], METASTATIC),
-    **dict.fromkeys(range(10, 30), NORMAL),
-}
-_TYPE_WORDS = {"normal": NORMAL, "metast": METASTATIC, "recurr": RECURRENT, "primary": PRIMARY}
+
+
+Marks = Mapping[str, tuple[str, int]]
+"""The patient and tissue of ids such as P1_T and P1_N."""
 
 
 class Sample(NamedTuple):
     patient: str
+    """Empty in a map that gives only the tissue."""
     tissue: int = UNSTATED
-
-
-def tissue_of(sample_type: object) -> int:
-    """The tissue that a clinical table's "Sample Type" names."""
-    return next((tissue for word, tissue in _TYPE_WORDS.items() if word in fold(sample_type)), UNSTATED)
 
 
 def from_barcode(name: str) -> Sample | None:
     if barcode := _TCGA.fullmatch(name) or _TARGET.fullmatch(name):
-        tissue = UNSTATED if barcode[4] is None else _TYPE_CODES.get(int(barcode[4]), CULTURED)
+        tissue = UNSTATED if barcode[4] is None else TYPE_CODES.get(int(barcode[4]), CULTURED)
         return Sample("-".join(barcode.groups()[:3]).upper(), tissue)
     if barcode := _MSK.fullmatch(name):
         return Sample(f"P-{barcode[1]}", NORMAL if barcode[2] in "Nn" else UNSTATED)
@@ -45,10 +37,11 @@ def from_barcode(name: str) -> Sample | None:
 
 
 def loose(name: str) -> str:
-    """What is left of an id whatever R's make.names or a change of case did to it."""
+    """What is left of an id whatever R's make.names, a change of case or a spreadsheet did to it."""
     key = name.casefold() if name.isascii() else id_text(name).casefold()
     key = key if key.isalnum() else _PUNCTUATION.sub(".", key)
-    return key[1:] if key[:1] == "x" and (key[1:2].isdigit() or key[1:2] == ".") else key
+    key = key[1:] if key[:1] == "x" and (key[1:2].isdigit() or key[1:2] == ".") else key
+    return key.lstrip("0") or "0" if key.isdigit() else key
 
 
 class SampleMap:
@@ -61,7 +54,7 @@ class SampleMap:
         for name, sample in samples.items():
             spellings[loose(name)].add(sample)
         self.loosely = {key: found.pop() for key, found in spellings.items() if len(found) == 1}
-        self.patients = {loose(sample.patient) for sample in samples.values()}
+        self.patients = {loose(sample.patient) for sample in samples.values() if sample.patient}
 
     def get(self, name: str) -> Sample | None:
         return self.samples.get(name) or self.loosely.get(loose(name))
@@ -73,25 +66,41 @@ class SampleMap:
         return self.is_stated or n_samples >= sum(key in self.patients for key in keys)
 
 
-def identify(names: Sequence[str], maps: Sequence[SampleMap] = ()) -> list[Sample]:
-    """The patient and tissue of each id in one file."""
+def marks_among(names: Iterable[str]) -> Marks:
+    return marked_ids(name for name in names if from_barcode(name) is None)
+
+
+def _identified(name: str, maps: Sequence[SampleMap], marks: Marks) -> Sample:
+    listed = [(sample, known.is_stated) for known in maps if (sample := known.get(name))]
+    owner = next((sample.patient for sample, _ in listed if sample.patient), name)
+    names = dict.fromkeys([name, owner])
+    if owner != name and listed[0][1]:
+        # The user's map may lead to ids that a clinical table lists as samples.
+        further = [
+            known.get(owner) for known in maps if not (known.is_stated or loose(owner) in known.patients)
+        ]
+        listed = [*listed, *((sample, False) for sample in further if sample)]
+        owner = next((sample.patient for sample in further if sample and sample.patient), owner)
+    # A map may give a sample's barcode or P1_N as the patient, and that still tells the tissue.
+    barcodes = [barcode for barcode in map(from_barcode, names) if barcode]
+    patient, marked = marks.get(owner, (owner, UNSTATED))
+    marked = NORMAL if marks.get(name, ("", UNSTATED))[1] == NORMAL else marked
+
+    stated = [sample.tissue for sample, is_stated in listed if is_stated and sample.tissue != UNSTATED]
+    tissues = [barcode.tissue for barcode in barcodes] + (stated or [sample.tissue for sample, _ in listed])
+    tissues = [tissue for tissue in tissues if tissue != UNSTATED] or [marked]
+    return Sample(
+        (from_barcode(patient) or Sample(patient)).patient, NORMAL if NORMAL in tissues else tissues[0]
+    )
+
+
+def identify(
+    names: Sequence[str], maps: Sequence[SampleMap] = (), marks: Marks | None = None
+) -> list[Sample]:
+    """The patient and tissue of each id in one file. `marks` may be those of the whole cohort's ids."""
     maps = [known for known in maps if known.samples and known.applies_to(names)]
-    suffixed = [_SUFFIXED.fullmatch(name) for name in names]
-    # "P1_T" and "P1_N" are taken apart only where every id has such an ending.
-    is_paired = all(suffixed)
-
-    def one(name: str, suffix: re.Match[str] | None) -> Sample:
-        by_pattern = from_barcode(name)
-        if by_pattern is None and suffix and (is_paired or suffix[2].casefold() == "normal"):
-            by_pattern = Sample(suffix[1], NORMAL if suffix[2][0] in "Nn" else UNSTATED)
-        listed = next(filter(None, (known.get(name) for known in maps)), None)
-        if listed is None:
-            return by_pattern or Sample(name)
-        is_typed = by_pattern is not None and by_pattern.tissue != UNSTATED
-        patient = (from_barcode(listed.patient) or listed).patient
-        return Sample(patient, by_pattern.tissue if by_pattern and is_typed else listed.tissue)
-
-    return [one(name, suffix) for name, suffix in zip(names, suffixed, strict=True)]
+    marks = marks_among(names) if marks is None else marks
+    return [_identified(name, maps, marks) for name in names]
 
 
 def preferred(names: Sequence[str], samples: Sequence[Sample], rows: Iterable[int]) -> dict[str, int]:
@@ -103,7 +112,7 @@ def preferred(names: Sequence[str], samples: Sequence[Sample], rows: Iterable[in
 
 
 def common_spellings(sources: Sequence[Iterable[str]]) -> dict[str, str]:
-    """For each id, the spelling that the cohort uses: the one that R has changed least, then the earliest.
+    """For each id, the spelling that the cohort uses: the one that has changed least, then the earliest.
 
     Ids that one file tells apart, such as "A-1" and "A.1", are matched exactly or not at all.
     """
@@ -119,6 +128,7 @@ def common_spellings(sources: Sequence[Iterable[str]]) -> dict[str, str]:
             spellings[key][name] = None
     common = {}
     for key, names in spellings.items():
-        best = min(names, key=lambda name: (len(name), name.count(".")))
+        # R adds an X and turns punctuation into points; a spreadsheet drops the zeros before a number.
+        best = min(names, key=lambda name: (-len(name) if name.isdigit() else len(name), name.count(".")))
         common.update({name: name if key in distinct else best for name in names})
     return common

@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from ..._base.errors import InputError
 from ..._core.cells import squash
+from .._parsing.grid import Grid
+from .._parsing.names import FEATURE_COLUMNS
 from .._patients.ids import from_barcode, identify, loose
-from .matrix import ANNOTATION_COLUMNS, REMARK_COLUMNS, Grid
 
 _FEATURE_CORNER = re.compile(r"(gene|probe|feature|region|peak|hugo|symbol|ensembl|entrez|mirna|arm).*")
 _FEATURE_ID = re.compile(
@@ -38,7 +40,9 @@ def _rows_win(rows: float, columns: float, reason: str) -> Orientation | None:
 
 def _by_content(grid: Grid, features: Collection[str]) -> Orientation | None:
     """What the names themselves say."""
-    axes = (grid.rows.index, grid.columns)
+    if grid.has_samples_in_columns:
+        return Orientation(False, "the format says so")
+    axes = (grid.rows.index, grid.columns.index)
     in_rows, in_columns = (len(axis.intersection(list(features))) for axis in axes)
     by_fit = _rows_win(in_columns, in_rows, "the other axis holds the fit's features")
     rows, columns = (any(map(from_barcode, axis[:20])) for axis in axes)
@@ -46,10 +50,10 @@ def _by_content(grid: Grid, features: Collection[str]) -> Orientation | None:
 
 
 def _by_features(grid: Grid) -> Orientation | None:
-    annotations = ANNOTATION_COLUMNS.intersection(map(squash, grid.rows)) - REMARK_COLUMNS
+    annotations = FEATURE_COLUMNS.intersection(map(squash, grid.rows))
     if annotations or _FEATURE_CORNER.fullmatch(squash(grid.corner)):
         return Orientation(False, "the rows are described as features")
-    rows, columns = (any(map(_FEATURE_ID.fullmatch, axis)) for axis in (grid.rows.index, grid.columns))
+    rows, columns = (any(map(_FEATURE_ID.fullmatch, axis)) for axis in (grid.rows.index, grid.columns.index))
     return _rows_win(columns, rows, "the other axis is named like genes")
 
 
@@ -64,7 +68,10 @@ def orient(
     `patients` holds the keys of those known from clinical data and from views that cannot be turned, and
     `features` those of an earlier fit.
     """
-    keys = {name: (patient_keys(grid.rows.index), patient_keys(grid.columns)) for name, grid in grids.items()}
+    keys = {
+        name: (patient_keys(grid.rows.index), patient_keys(grid.columns.index))
+        for name, grid in grids.items()
+    }
     known, found = set(patients), dict[str, Orientation]()
 
     def settle(name: str, orientation: Orientation | None) -> bool:
@@ -78,7 +85,11 @@ def orient(
         return _rows_win(rows, columns, "they match the patients of another table")
 
     for name, grid in grids.items():
-        given = Orientation(stated[name], "as stated") if name in stated else None
+        given = (
+            Orientation(stated[name], "as stated")
+            if name in stated and not grid.has_samples_in_columns
+            else None
+        )
         settle(name, given or _by_content(grid, features.get(name, ())))
     while open_names := [name for name in grids if name not in found]:
         if any(settle(name, matching(name, known)) for name in open_names):
@@ -93,4 +104,13 @@ def orient(
             settle(first, Orientation(True, f"the first column is {grids[first].corner!r}"))
         else:
             settle(first, Orientation(False, "nothing says otherwise; patients_in= changes this"))
+    for name in filter(stated.__contains__, grids):
+        others = patients.union(
+            *(keys[other][not found[other].patients_in_rows] for other in grids if other != name)
+        )
+        if matching(name, others) and others.isdisjoint(keys[name][not found[name].patients_in_rows]):
+            raise InputError(
+                f"{grids[name].label} shares no patients with the other tables the way round that is stated, "
+                "but does on the other axis; leave patients_in out, or give it for each view."
+            )
     return found

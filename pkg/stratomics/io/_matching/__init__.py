@@ -1,0 +1,1 @@
+"""From views and clinical tables to one cohort."""
