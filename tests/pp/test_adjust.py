@@ -105,6 +105,14 @@ def test_a_kept_effect_survives_batches_that_differ_in_it(batched, clean, rng):
     assert "adjustment" not in mdata["expression"].uns
 
 
+@pytest.mark.parametrize("moved", [LATE, ~LATE], ids=["the smaller", "the larger"])
+def test_neutral_copy_number_stays_at_zero_whichever_batch_is_off(batched, clean, rng, moved):
+    ratios = 0.05 * clean + rng.choice([-0.6, 0.5] + [0] * 8, size=(N, G))
+    mdata = batched(cn=ratios + np.outer(moved, rng.normal(0, 0.3, G)))
+    stx.pp.adjust(mdata, "batch")
+    assert np.abs(_values(mdata, "cn") - ratios).mean() < 0.02
+
+
 @pytest.mark.parametrize("unit", [1, 100])
 def test_purity_undoes_the_dilution_of_copy_number(cohort, rng, unit):
     ratios, purity = rng.choice([-1, 0, 0, 0.58], size=(20, 30)), rng.uniform(0.2, 1, (20, 1))

@@ -84,3 +84,13 @@ def test_cis_pairs_are_found_across_namings(cohort, rng, some_genes):
     stx.pp.select_cis(mdata, n_top=5)
     assert set(mdata["expression"].var.query("selected").index) == set(ids[:5])
     assert set(mdata["cn"].var.query("selected").index) == set(symbols[:5])
+
+
+def test_methylation_probes_without_a_place_are_set_aside_if_they_follow_sex(cohort, rng):
+    female = np.arange(60) % 2 == 0
+    beta = rng.beta(2, 5, (60, 50))
+    beta[:, :3] = np.where(female[:, None], 0.45, 0.05) + rng.uniform(0, 0.2, (60, 3))
+    mdata = cohort(methylation=beta)
+    mdata.obs["Gender"] = pd.Series(np.where(female, "F", "M"), index=mdata["methylation"].obs_names)
+    stx.pp.prepare(mdata)
+    assert list(np.flatnonzero(mdata["methylation"].var["set_aside"] == "sex chromosome")) == [0, 1, 2]

@@ -81,9 +81,13 @@ def named_like_copy_number(name: str) -> bool:
     return _COPY_NUMBER_NAME.search(name) is not None
 
 
+def named_like_methylation(name: str) -> bool:
+    return _METHYLATION_NAME.search(name) is not None
+
+
 def is_percent_methylated(name: str, census: Census) -> bool:
     """Whether a view holds methylation from 0 to 100, which is neither counts nor in need of a logarithm."""
-    return _METHYLATION_NAME.search(name) is not None and census.low >= 0 and 1 < census.high <= 100
+    return named_like_methylation(name) and census.low >= 0 and 1 < census.high <= 100
 
 
 def infer_kind(census: Census, *, copy_number: bool) -> str:

@@ -158,14 +158,15 @@ def _learn(
     for term in blank.terms:
         warn_of_gaps(term, own[term.column][present], name)
     require_memory(24 * view.n_vars * sum(term.width for term in blank.terms), f"Adjusting view {name!r}")
-    link = _link(view, scale)
+    # In the order of their ids, so that a file's order does not change the estimates.
+    link, rows = _link(view, scale), np.flatnonzero(present)[view.obs_names[present].argsort()]
 
     def blocks() -> Iterator[Block]:
         for part, block in scaled_blocks(view, scale):
-            yield part, to_additive(block if present.all() else block[present], link)
+            yield part, to_additive(block[rows], link)
 
-    some, kept = (each._replace(link=link, patients=each.patients[present]) for each in (blank, kept))
-    effects = estimate(blocks, view.n_vars, some, kept, stretch=kind in QUANTILE_KINDS)
+    some, kept = (each._replace(link=link, patients=each.patients[rows]) for each in (blank, kept))
+    effects = estimate(blocks, view.n_vars, some, kept, ratios=kind in RATIO_KINDS)
     return scale, effects._replace(patients=blank.patients)
 
 

@@ -15,7 +15,6 @@ from .._base.memory import require_memory
 from .._core import preparation
 from .._core.blocks import check_matrix, column_blocks
 from .._core.copying import copied_if
-from .._core.genome import on_sex_chromosomes
 from .._core.kinds import (
     COUNT_KINDS,
     KINDS,
@@ -29,6 +28,7 @@ from .._core.views import view_names
 from ._adjust import refresh_adjustment
 from ._effects import stored_effects
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
+from ._sex import sex_linked
 from .values import Scale, adjust_block, comparable, divisors, learn_scale
 
 Cuts = Sequence[float] | Mapping[str, Sequence[float]] | None
@@ -128,7 +128,7 @@ def discretize(
         rule = choose_rule(mdata.mod[name], name, kind[name], five_levels=five_levels, **cuts[name])
         results[name] = discretize_view(mdata.mod[name], name, rule)
         if not keep_sex_chromosomes:
-            on_sex = on_sex_chromosomes(mdata, name, rule.kind)
+            on_sex = sex_linked(mdata, name, rule.kind)
             results[name].reasons[on_sex] = REASONS.index("sex chromosome")
 
     options = {"five_levels": bool(five_levels), "keep_sex_chromosomes": bool(keep_sex_chromosomes)}

@@ -123,9 +123,12 @@ def stretch_of(sizes: np.ndarray, n_seen: np.ndarray, spread: np.ndarray) -> np.
 
 
 def estimate(
-    blocks: Callable[[], Iterator[Block]], n_features: int, blank: Effects, kept: Effects, *, stretch: bool
+    blocks: Callable[[], Iterator[Block]], n_features: int, blank: Effects, kept: Effects, *, ratios: bool
 ) -> Effects:
-    """The effects of `blank`'s terms, beside `kept`'s, on blocks of values that are on the additive scale."""
+    """The effects of `blank`'s terms, beside `kept`'s, on blocks of values that are on the additive scale.
+
+    Copy-number `ratios` get no stretch, because their spread is how much of the genome is altered.
+    """
     fitted = [(term, column) for term, column, _ in blank.rows() if term.width]
     n_rows = sum(term.width for term, _ in fitted)
     reference = np.zeros((N_REFERENCE, n_features), dtype=np.float32)
@@ -161,10 +164,23 @@ def estimate(
         errors = reference[2] * np.sqrt(variances[row] * n_members[row] / np.maximum(seen, 1))
         shifts[row] = shrink(shifts[row], np.where(seen > 1, errors, np.inf))
         sizes = stretches[row] / np.maximum(seen, 1)
-        stretches[row] = stretch_of(sizes, seen, reference[1]) if stretch and is_batch[row] else 0
-    if stretch:
+        stretches[row] = stretch_of(sizes, seen, reference[1]) if is_batch[row] and not ratios else 0
+    if ratios:
+        _anchor(effects, n_members[:, 0])
+    else:
         reference[3] = _common_floor(effects, floors, is_batch)
     return effects
+
+
+def _anchor(effects: Effects, sizes: np.ndarray) -> None:
+    """Move ratios onto the large batch that lies nearest to 0, not onto the mean: 0 must stay neutral."""
+    centre = effects.reference[0]
+    for term, _, span in effects.rows():
+        if term.levels:
+            large = effects.shifts[span][sizes[span] >= sizes[span].max() / 4]
+            nearest = large[np.abs(centre + large).mean(axis=1).argmin()]
+            effects.shifts[span] -= nearest
+            centre += nearest
 
 
 def _contrasts(

@@ -14,11 +14,12 @@ from .._base.log import examples, log
 from .._core import genes, preparation
 from .._core.blocks import check_matrix
 from .._core.copying import copied_if
-from .._core.genome import canonical_genes, genes_of, has_gene, on_sex_chromosomes, places_of
+from .._core.genome import canonical_genes, genes_of, has_gene, places_of
 from .._core.kinds import current_kind, kind_of, set_kind
 from .._core.views import view_names
 from ._adjust import refresh_adjustment
 from ._correlation import paired_views, rank_correlations
+from ._sex import sex_linked
 from ._variability import variability
 from .values import settle_scale
 
@@ -207,7 +208,7 @@ def _usable(mdata: MuData, name: str) -> np.ndarray:
     view = mdata.mod[name]
     if "set_aside" in view.var:
         return np.asarray((view.var["set_aside"] == "").to_numpy(dtype=bool))
-    return ~on_sex_chromosomes(mdata, name, kind_of(view, name))
+    return ~sex_linked(mdata, name, kind_of(view, name))
 
 
 def _best(view: AnnData, candidates: np.ndarray, scores: np.ndarray, n_top: int | None) -> np.ndarray:

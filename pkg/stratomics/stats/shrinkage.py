@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .subsets import scatter
+from .subsets import thin
 
 # The prior's standard deviations, in standard errors.
 _GRID = np.array([0, 0.5, 1, 2, 4, 8, 16, 64, 256, 4096])
@@ -28,7 +28,7 @@ def shrink(effects: np.ndarray, errors: np.ndarray) -> np.ndarray:
     variances = 1 + _GRID[:, None] ** 2
     exponents = np.square(scores - common) / (-2 * variances)
     likelihoods = np.exp(exponents - exponents[-1]) / np.sqrt(variances)
-    some = likelihoods[:, scatter(len(scores), _MAX_LEARNED_FROM)]
+    some = likelihoods[:, np.argsort(scores)[thin(len(scores), _MAX_LEARNED_FROM)]]
     weights = np.full(len(_GRID), 1 / len(_GRID))
     for _ in range(_N_STEPS):
         weights = weights * (some @ (1 / (weights @ some))) + 1e-6
