@@ -27,3 +27,32 @@ add_confounding <- function(x, groupby, columns, n_permutations, seed) annotate(
 #' @rdname test_confounding
 #' @export
 plot_confounding <- function(x, groupby, file) draw("pl.confounding", given())
+
+#' Find subtypes that predict an outcome
+#'
+#' A few molecular subtypes, chosen to differ in survival or in a column such as response, and assigned from the
+#' omics alone. The labels that [subtypes()] returns are cross-fitted: each comes from a rule that never saw that
+#' patient's outcome, so their curves are not circular in any package. Take p-values from [test_survival()] or
+#' [test_associations()], which also allow for each label depending on the other patients' outcomes;
+#' `survival::survdiff()` does not, and is somewhat too liberal.
+#'
+#' @inheritParams psdf
+#' @param time,event The columns of follow-up time and status. By default, `os_days` and `os_event`.
+#' @param event_values The statuses that mean the event; or with `outcome`, the levels to set against the others.
+#' @param outcome A column to predict in place of survival: a factor, ordered or not, or a number.
+#' @param covariates Clinical columns that the subtypes are measured against. They never change a label. By
+#'   default, age, stage, grade and sex, as far as the cohort has them.
+#' @param n_subtypes By default 3, or 4 from 150 patients; for a factor, no more than its levels.
+#' @param n_folds The folds of the cross-fitting.
+#' @param n_permutations The runs on shuffled outcomes that give the p-value.
+#' @return The cohort with the fit in it. Subtype `"1"` has the lowest predicted risk. `finding(fit, "cross_fit")`
+#'   holds the test and the concordance, and `finding(fit, "added")` what the subtypes add to the covariates.
+#' @examples
+#' fit <- guided_subtypes(tcga_acc(), seed = 1)
+#' table(subtypes(fit))
+#' finding(fit, "survival")$groups
+#' @export
+guided_subtypes <- function(x, time, event, event_values, outcome, covariates, views, n_subtypes, n_folds,
+                            n_permutations, seed, key_added) {
+  annotate("tl.guided_subtypes", given(), prepare = TRUE)
+}

@@ -8,6 +8,7 @@ stores in ``uns[key]["cross_fit"]`` its own exact ``p_value``, and the ``inflati
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from mudata import MuData
 
 from . import provenance, store
@@ -24,7 +25,7 @@ def was_tested_by_fit(mdata: MuData, name: str, columns: list[str]) -> bool:
     fit = mdata.uns[name]
     given, now = fit["assigned"]["subtype"], mdata.obs[name]
     return (
-        list(fit["cross_fit"]["columns"]) == columns
+        list(np.ravel(fit["cross_fit"]["columns"])) == columns
         and set(provenance.group_digests(given).values()) == set(provenance.group_digests(now).values())
-        and not provenance.change(mdata, fit["provenance"], subset_holds=False)
+        and not provenance.change(mdata, fit["cross_fit"]["provenance"], subset_holds=False)
     )

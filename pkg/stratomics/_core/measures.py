@@ -28,6 +28,7 @@ _OF_THE_DISEASE = re.compile(
     r"\b(anatomic|primary|tumou?r|disease|biopsy|met|metasta\w+|icd|resection|recurrence|relapse|body|organ"
     r"|cancer|tissue(?! source))\b.*\bsites?\b|\bsites? of\b|\b(arm|drug|treatment|therapy|result|value)s?\b"
 )
+_PURITY = re.compile(r"purity|cellularity|tumou?r (content|fraction)")
 _QUALITY = re.compile(
     r"\b(rin|dv|rna (integrity|quality)|lib(rary)? ?size|(seq|sequencing|read) depth|coverage"
     r"|(total|mapped|n) reads|(mapping|duplication) rate|isch(a?)emi\w+ time)\b"
@@ -43,6 +44,11 @@ def is_technical(name: object) -> bool:
     """Whether a column's name says that it describes the handling of a sample, not the patient."""
     words = words_of(name)
     return bool(_QUALITY.search(words) or (_BATCH.search(words) and not _OF_THE_DISEASE.search(words)))
+
+
+def is_purity(name: object) -> bool:
+    """Whether a column's name says that it holds the share of tumour cells."""
+    return _PURITY.search(words_of(name)) is not None
 
 
 def is_batch_like(name: object, column: pd.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 from mudata import MuData
 from scipy.special import chdtrc
@@ -81,7 +82,7 @@ def associations(
         summary=object,
     ).set_index("column")
     if cross_fit := cross_fit_of(mdata, grouping.name):
-        for name in table.index.intersection(list(cross_fit["columns"])):
+        for name in table.index.intersection(np.ravel(cross_fit["columns"])):
             widened = chdtrc(table.at[name, "df"], table.at[name, "statistic"] / cross_fit["inflation"])
             is_same_test = was_tested_by_fit(mdata, grouping.name, [name])
             table.at[name, "p_value"] = (

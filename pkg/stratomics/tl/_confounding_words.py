@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from .._core.measures import is_purity
 from .._core.numbers import permutation_clause
 from .._core.words import counted, listed
-from ._suspects import BIOLOGICAL, TECHNICAL, Suspect, is_purity_column
+from ._suspects import BIOLOGICAL, TECHNICAL, Suspect
 
 _NEARLY_AS_STRONG = 0.75
 _ALPHA = 0.05
@@ -129,9 +130,9 @@ def remarks(
 ) -> list[str]:
     """What was checked and found harmless, what biology the subtypes follow, and how the views relate."""
     links = answer["links"]
-    is_purity = np.array([is_purity_column(name) for name in links.index], dtype=bool)
+    of_purity = np.array([is_purity(name) for name in links.index], dtype=bool)
     # Several estimates of purity would say the same thing several times.
-    links = links[~is_purity | (is_purity.cumsum() == 1)]
+    links = links[~of_purity | (of_purity.cumsum() == 1)]
     technical = links[(links["kind"] == TECHNICAL) & (links["subtype"] != "")]
     biological = links[(links["kind"] == BIOLOGICAL) & links["strong"]]
     sentences = []

@@ -14,12 +14,12 @@ from .._core.genome import genes_of
 from .._core.grouping import clinical_columns, clinical_variable
 from .._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, kind_of, named_like_copy_number
 from .._core.levels import clean_levels
-from .._core.measures import TCGA_SITE, derived_column, is_batch_like, is_technical, words_of
+from .._core.measures import TCGA_SITE, derived_column, is_batch_like, is_purity, is_technical, words_of
 from ..pp.values import logged_blocks, logged_values
 from ..stats.kmeans import kmeans
 
 TECHNICAL, BIOLOGICAL = "technical", "biological"
-_SEX, _PURITY = re.compile(r"\b(sex|gender)\b"), re.compile(r"purity|cellularity|tumou?r (content|fraction)")
+_SEX = re.compile(r"\b(sex|gender)\b")
 _Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "USP9Y", "UTY", "ZFY")
 _ALTERED_LOG_RATIO = 0.2
 _MAX_LOCI = 2000
@@ -48,10 +48,6 @@ def suspects(mdata: MuData, groupby: str, views: list[str], columns: list[str]) 
     return [suspect for suspect in found if suspect.values.nunique() > 1]
 
 
-def is_purity_column(name: str) -> bool:
-    return _PURITY.search(words_of(name)) is not None
-
-
 def _same_levels(first: pd.Series, second: pd.Series) -> bool:
     if not (first.dtype.name == second.dtype.name == "category"):
         return False
@@ -63,7 +59,7 @@ def _same_levels(first: pd.Series, second: pd.Series) -> bool:
 
 def _from_columns(mdata: MuData, groupby: str, columns: list[str]) -> Iterator[Suspect]:
     for name in dict.fromkeys([*columns, *clinical_columns(mdata, groupby)]):
-        is_biological = bool(_SEX.search(words_of(name))) or is_purity_column(name)
+        is_biological = bool(_SEX.search(words_of(name))) or is_purity(name)
         if is_biological or is_technical(name) or name in columns:
             values = clinical_variable(mdata.obs[name])
             values = clean_levels(values) if is_batch_like(name, mdata.obs[name]) else values

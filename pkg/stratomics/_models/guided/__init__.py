@@ -1,0 +1,1 @@
+"""Subtypes that are chosen to differ in an outcome, and assigned from the omics alone."""
