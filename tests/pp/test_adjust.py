@@ -142,11 +142,13 @@ def test_a_batch_of_one_is_left_alone_and_named(batched, clean, rng, caplog):
         ("batch", "copy", "cannot be told from 'copy'"),
         ("batch", "batch", "both adjusted for and kept"),
         ("purity", None, "from 0 to 1"),
+        ("age", None, "holds '>89'"),
     ],
 )
 def test_what_cannot_be_adjusted_for_is_refused(batched, clean, covariates, keep, message):
     mdata = batched(expression=clean)
     mdata.obs = mdata.obs.assign(id=mdata.obs_names, same="a", copy=mdata.obs["batch"], purity=-1.0)
+    mdata.obs["age"] = [*map(str, range(51, 90)), ">89"] * 3
     with pytest.raises(stx.InputError, match=message):
         stx.pp.adjust(mdata, covariates, keep=keep)
     assert "adjustment" not in mdata["expression"].uns

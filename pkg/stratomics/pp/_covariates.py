@@ -13,6 +13,7 @@ from .._core.measures import derived_column, is_batch_like, words_of
 from ._effects import Term
 
 MAX_BATCHES = 1000
+_MAX_CODES = 15
 # Below this, undoing the dilution would mostly magnify noise.
 _LOWEST_PURITY = 0.15
 _PURITY = re.compile(
@@ -63,10 +64,24 @@ def _numbers(term: Term, column: pd.Series) -> np.ndarray:
     return (purities_of if is_purity(term.column) else numbers_of)(column, term.column)
 
 
+def _is_measurement(name: str, column: pd.Series) -> bool:
+    """Numbers are, unless they name batches. So is text that is mostly numbers, such as ages with ">89"."""
+    if pd.api.types.is_bool_dtype(column.dtype) or pd.api.types.is_datetime64_any_dtype(column.dtype):
+        return False
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return is_purity(name) or not is_batch_like(name, column)
+    distinct = pd.Series(column.dropna().unique(), dtype=object)
+    if not pd.to_numeric(distinct, errors="coerce").notna().mean() > 0.5:
+        return False
+    stated = isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_numeric_dtype(
+        column.cat.categories
+    )
+    return is_purity(name) or (len(distinct) > _MAX_CODES and not stated and not is_batch_like(name, column))
+
+
 def term_of(name: str, column: pd.Series, view: str, *, dilutes: bool = False) -> Term | None:
     """How a column, cut to a view's patients, enters its adjustment; None if it is the same for them all."""
-    numeric = pd.api.types.is_numeric_dtype(column.dtype) and not pd.api.types.is_bool_dtype(column.dtype)
-    if is_purity(name) or (numeric and not is_batch_like(name, column)):
+    if _is_measurement(name, column):
         term = Term(name, "purity" if dilutes and is_purity(name) else "slope", [], 0)
         known = (numbers := _numbers(term, column))[~np.isnan(numbers)]
         if not len(known) or (term.role == "slope" and np.ptp(known) == 0):

@@ -5,11 +5,10 @@ batched <- withr::with_seed(1, {
   list(values = values, clinical = data.frame(batch = ifelse(late, "late", "early"), row.names = patients))
 })
 
-calls_of <- function(cohort) cohort$views$expression$layers$calls
+calls_of <- function(cohort) as.matrix(cohort, "expression", layer = "calls")
 batch_gap <- function(cohort) {
   calls <- calls_of(cohort)
-  is_late <- row.names(cohort$views$expression$obs) %in% patients[late]
-  mean(abs(colMeans(calls[is_late, ]) - colMeans(calls[!is_late, ])))
+  mean(abs(rowMeans(calls[, patients[late]]) - rowMeans(calls[, patients[!late]])))
 }
 
 test_that("an adjustment reaches the calls, and holds after crossing to Python and back", {
