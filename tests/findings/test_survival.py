@@ -144,6 +144,16 @@ def test_strata_remove_a_difference_that_is_only_the_stage(cohort_of):
     assert "strata" in nested["cox"]["note"].item()
 
 
+def test_one_group_has_a_curve_and_no_test(cohort_of, caplog):
+    mdata = cohort_of(clinical().assign(group="a"))
+    answer = stx.tl.survival(mdata, "group", covariates="age")
+    assert np.isnan([answer["test"]["p_value"], answer["overall"]["p_value"]]).all()
+    assert answer["curves"]["survival"].is_monotonic_decreasing
+    assert "one group" in caplog.text
+    assert stx.tl.associations(mdata, "group").empty
+    assert stx.tl.confounding(mdata, "group")["warnings"] == []
+
+
 def test_every_argument_is_recorded_and_can_be_saved(cohort_of, tmp_path):
     mdata = cohort_of(clinical())
     stx.tl.survival(mdata, "group", event_values=1, strata="stage", n_permutations=9, reference="b", rng=3)

@@ -28,7 +28,9 @@ _OF_THE_DISEASE = re.compile(
     r"\b(anatomic|primary|tumou?r|disease|biopsy|met|metasta\w+|icd|resection|recurrence|relapse|body|organ"
     r"|cancer|tissue(?! source))\b.*\bsites?\b|\bsites? of\b|\b(arm|drug|treatment|therapy|result|value)s?\b"
 )
-_PURITY = re.compile(r"purity|cellularity|tumou?r (content|fraction)")
+_PURITY = re.compile(
+    r"purity|cellularity|\b(tumou?r|aberrant cell) (cell )?(content|fraction|nuclei|percent)"
+)
 _QUALITY = re.compile(
     r"\b(rin|dv|rna (integrity|quality)|lib(rary)? ?size|(seq|sequencing|read) depth|coverage"
     r"|(total|mapped|n) reads|(mapping|duplication) rate|isch(a?)emi\w+ time)\b"

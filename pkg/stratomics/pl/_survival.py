@@ -23,6 +23,12 @@ _MAX_CENSOR_MARKS = 500
 _MAX_BANDS = 3
 
 
+def survival_data(mdata: MuData, *, groupby: str | None = None) -> pd.DataFrame:
+    table, _ = _in_plotted_units(kept(mdata, grouping(mdata, groupby)[0], "survival"))
+    groups = table["group"].astype(str)
+    return table.assign(group=pd.Categorical(groups, groups.unique())).reset_index(drop=True)
+
+
 @styled
 def survival(
     mdata: MuData, *, groupby: str | None = None, intervals: bool | None = None, ax: Axes | None = None
@@ -30,7 +36,8 @@ def survival(
     """Kaplan-Meier curves, with the log-rank test above and the numbers at risk below.
 
     A tick marks a censored patient, in groups with at most 500 such times. A time column whose name
-    ends in "days" is drawn in years if it spans more than two.
+    ends in "days" is drawn in years if it spans more than two. `pl.data` gives each step's ``group``,
+    ``time`` (as drawn), ``survival``, ``lower``, ``upper``, ``at_risk``, ``events`` and ``censored``.
 
     Parameters
     ----------
@@ -54,7 +61,7 @@ def survival(
     """
     groupby, labels = grouping(mdata, groupby)
     answer = kept(mdata, groupby, "survival")
-    table, time_label = _in_plotted_units(answer)
+    table, time_label = survival_data(mdata, groupby=groupby), _in_plotted_units(answer)[1]
     curves = {str(name): curve for name, curve in table.groupby("group", observed=True, sort=False)}
     # From every label, so that a group without survival data does not shift the others' colours.
     colors = group_colors(dict.fromkeys([*labels.categories, *curves]))
@@ -73,7 +80,9 @@ def survival(
     for name, curve in curves.items():
         _curve(top, curve, colors[name], shaded)
     top.set(ylim=(-0.02, 1.02), xticks=ticks, xlabel=time_label, ylabel="Survival probability")
-    top.set_title(log_rank_text(answer["test"]), loc="right", fontsize=SMALL)
+    within = "stratified " * bool(np.size(answer["params"].get("strata", [])))
+    test = log_rank_text(answer["test"])
+    top.set_title(test and within + test, loc="right", fontsize=SMALL)
     entries = [Line2D([], [], color=colors[name], linewidth=2.5, label=plain(name, 24)) for name in curves]
     side_legend(top, entries, "Subtype" if groupby in fit_keys(mdata) else groupby)
     _numbers_at_risk(bottom, curves, ticks, colors)

@@ -9,6 +9,7 @@ from mudata import MuData
 
 from .._base import checks
 from .._base.errors import InputError
+from .._base.log import log
 from .._core.cross_fitting import cross_fit_of
 from .._core.grouping import Grouping, clinical_variable, grouping_name, grouping_of, other_columns, strata_of
 from .._core.outcomes import parse_survival
@@ -117,6 +118,10 @@ def survival(
     if not known.any():
         raise InputError(f"No patient has all of {listed(map(repr, [grouping.name, time, event, *strata]))}.")
     grouping, stratum = grouping.among(known), stratum[known]
+    if len(grouping.labels) < 2:
+        log.warning(
+            f"{grouping.name!r} has one group among the patients with a record, so nothing is tested."
+        )
     times = kaplan_meier.merge_near_ties(records["time"].to_numpy()[known])
     events = records["event"].to_numpy()[known] == 1
     if n_permutations is None:
