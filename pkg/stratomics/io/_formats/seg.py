@@ -1,7 +1,6 @@
-"""Copy-number segments, laid on genes or on regions that all patients share."""
+"""Copy-number segments, from a SEG file or a caller's own table, as a view."""
 
 import re
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,181 +11,191 @@ from ..._base import checks
 from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._base.paths import FilePath
-from ..._core.cells import TOTAL_ROW, is_number_like, squash
+from ..._core import kinds
+from ..._core.cells import TOTAL_ROW
 from .._parsing import genome
 from .._parsing.genome import CHROMOSOMES
-from .._parsing.tables import FileTable, Table, open_table
+from .._parsing.tables import Table
+from .opening import Tables, each_table, open_any_table
+from .seg_columns import find_columns, names_copies, names_log_ratios
+from .seg_columns import is_seg as is_seg
+from .seg_grid import STRIDE, common_regions, values_at
 
 MAX_REGIONS = 5000
-MAX_CELLS = 2_000_000_000
-_SAMPLE_COLUMNS = ("sample", "sampleid", "id", "samplename", "patient", "patientid", "gdcaliquot", "barcode")
-_VALUE_COLUMNS = (
-    *("segmean", "segmentmean", "segcn", "log2", "log2ratio", "logratio", "logr", "mean", "value"),
-    *("copynumber", "totalcopynumber", "totalcn", "tcn", "cn"),
-)
-_PROBE_COUNT = re.compile("^num|mark|probes|bins$")
-# Chromosomes are laid end to end this far apart, so that one sorted axis serves the genome.
-_STRIDE = 1 << 40
+# QDNAseq writes the logarithm of 0 as that of the smallest double.
+_LOG_OF_ZERO = -1022
+_LOWEST_LOG_RATIO = -10.0
+# Among this many log ratios, some are negative.
+_SEGMENTS_TO_JUDGE = 30
+# Even in aneuploid tumours, over this share of the genome is within _NEUTRAL_WIDTH of the neutral value.
+_LEAST_NEUTRAL_SHARE = 0.2
+_NEUTRAL_WIDTH = 0.1
+_FULL_COVERAGE = 0.8
 
 
-def _has_no_header(table: Table) -> bool:
-    rows = [table.header, *table.rows]
-    return (
-        len(table.header) in (5, 6)
-        and genome.chromosome_names([table.header[1]])[0] in CHROMOSOMES
-        and all(is_number_like(cell) for row in rows for cell in row[2:4])
-        and np.isin(genome.chromosome_names(row[1] for row in rows), CHROMOSOMES).mean() > 0.9
-        and all((table.style.parse(row[2]) or 0) < (table.style.parse(row[3]) or 0) + 1 for row in rows)
-        and any(row[0] == table.header[0] for row in table.rows)
-    )
-
-
-def _columns(table: Table) -> list[int] | None:
-    """The positions of sample, chromosome, start, end and value; None if the table holds no segments."""
-    if _has_no_header(table):
-        return [0, 1, 2, 3, len(table.header) - 1]
-    names = (genome.CHROMOSOME_COLUMNS, genome.START_COLUMNS, genome.END_COLUMNS)
-    place = [at for at in (table.find(*spellings) for spellings in names) if at is not None]
-    if len(place) < 3:
-        return None
-    sample, value = table.find(*_SAMPLE_COLUMNS), table.find(*_VALUE_COLUMNS)
-    first_repeats = len({row[0] for row in table.rows}) < len(table.rows) / 2
-    if value is None and place == [1, 2, 3] and len(table.header) in (5, 6) and first_repeats:
-        value = None if _PROBE_COUNT.search(squash(table.header[-1])) else len(table.header) - 1
-    if sample is None and 0 not in place and table.find(*genome.SYMBOL_COLUMNS) != 0:
-        sample = 0
-    return None if sample is None or value is None else [sample, *place, value]
-
-
-def is_seg(table: Table) -> bool:
-    """Whether the table is meant as segments, even if it lacks their values."""
-    return _columns(table) is not None or table.find("nummark", "numprobes", "nummarkers") is not None
-
-
-def _read_segments(table: Table) -> pd.DataFrame:
-    columns = _columns(table)
-    if columns is None:
+def _rows_of(table: Table, own_sample: str | None, value_column: str | None) -> tuple[pd.DataFrame, list[str]]:
+    """A table's segments, and the names of the columns that their values come from."""
+    columns = find_columns(table, value_column)
+    if columns.sample is None and own_sample is None:
         raise InputError(
-            f"{table.label} is not a SEG file, with a sample, chromosome, start, end and segment mean: "
-            f"it starts with {examples(table.header, 6)}."
+            f"{table.label} holds the segments of one sample, and no column names it; give the folder of "
+            "all samples' files to read_cohort, or merge them into one table with a column 'sample'."
         )
-    if isinstance(table, FileTable) and _has_no_header(table):
-        table.header_is_data()
-    sample, chromosome, start, end, value = columns
-    segments = table.read(
-        {"sample": sample, "chromosome": chromosome}, {"start": start, "end": end, "value": value}
-    )
-    segments["chromosome"] = genome.chromosome_names(segments["chromosome"])
-    totals = [name for name in segments["sample"].unique() if re.fullmatch(TOTAL_ROW, name)]
-    segments = segments[~segments["sample"].isin(totals)] if totals else segments
-    is_sound = (segments["start"] >= 0) & segments["end"].between(segments["start"], _STRIDE / 2)
+    text = {"chromosome": columns.chromosome} | ({} if columns.sample is None else {"sample": columns.sample})
+    parts = {f"value {at}": at for at in columns.values}
+    segments = table.read(text, {"start": columns.start, "end": columns.end} | parts)
+    segments["value"] = sum(map(segments.pop, parts))
+    if own_sample is not None and (columns.sample is None or segments["sample"].nunique() == 1):
+        segments["sample"] = own_sample
+    for name in ("sample", "chromosome"):
+        segments[name] = pd.Categorical.from_codes(*pd.factorize(segments[name].to_numpy(dtype=object)))
+    totals = [name for name in segments["sample"].cat.categories if re.fullmatch(TOTAL_ROW, name)]
+    if totals:
+        segments = segments.assign(sample=segments["sample"].cat.remove_categories(totals))
+        segments = segments.dropna(subset="sample")
+    is_sound = (segments["start"] >= 0) & segments["end"].between(segments["start"], STRIDE / 2)
     is_sound &= (segments["sample"] != "") & (segments["chromosome"] != "")
     if not is_sound.all():
         row = int(is_sound.argmin())
         shown = "{sample!r} {chromosome}:{start:.0f}-{end:.0f}".format(**segments.iloc[row])
         raise InputError(f"{table.label}, row {row + 1:,}: {shown} is not a segment of a sample.")
-    is_placed = segments["chromosome"].isin(CHROMOSOMES)
-    if not is_placed.any():
-        raise InputError(f"{table.label} has no segment on chromosomes 1 to 22, X or Y.")
-    if not is_placed.all():
-        contigs = examples(segments["chromosome"][~is_placed].unique())
-        log.info(f"{table.label}: {(~is_placed).sum():,} segments on {contigs} are left out.")
-    return segments[is_placed].astype({"start": np.int64, "end": np.int64})
+    return segments, [table.header[at] for at in columns.values]
 
 
-def _on_axis(intervals: pd.DataFrame, positions: Any) -> np.ndarray:
-    offsets = pd.Index(CHROMOSOMES).get_indexer(intervals["chromosome"]) * _STRIDE
-    return np.asarray(offsets + np.asarray(positions, dtype=np.int64))
+def _read_segments(tables: Tables, value_column: str | None, label: str) -> tuple[pd.DataFrame, list[str]]:
+    """The segments of all tables as `seg_grid` takes them, and the names of the columns of values."""
+    parts, sources, empty = [], dict[tuple[str, ...], str](), []
+    for sample, table in each_table(tables):
+        if sample is not None and not table.rows:
+            empty.append(sample)
+            continue
+        part, names = _rows_of(table, sample, value_column)
+        parts.append(part)
+        sources.setdefault(tuple(names), table.label)
+    if len(sources) != 1:
+        found = "; ".join(f"{' + '.join(names)} in {file}" for names, file in sources.items())
+        raise InputError(f"{label} must hold segments of one caller, but has {found or 'no segment'}.")
+    segments = pd.concat(parts, ignore_index=True)
+    codes, samples = pd.factorize(segments["sample"])
+    names = [*samples, *empty]
+    # QDNAseq names each sample by the file that it writes.
+    names = [name[:-4] for name in names] if all(name.endswith(".seg") for name in names) else names
+    segments["sample"] = pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
+    codes, spellings = pd.factorize(segments["chromosome"])
+    contigs = genome.chromosome_names(spellings)
+    places = pd.Index(CHROMOSOMES).get_indexer(contigs)
+    segments["chromosome"] = pd.Categorical.from_codes(places[codes], CHROMOSOMES)
+    if (places < 0).all():
+        raise InputError(f"{label} has no segment on chromosomes 1 to 22, X or Y.")
+    if (places < 0).any():
+        n_unplaced = (places[codes] < 0).sum()
+        log.info(f"{label}: {n_unplaced:,} segments on {examples(contigs[places < 0])} are left out.")
+        segments = segments.dropna(subset="chromosome")
+    return segments.astype({"start": np.int64, "end": np.int64}), list(next(iter(sources)))
 
 
-def _values_at(segments: pd.DataFrame, features: pd.DataFrame, label: str) -> tuple[np.ndarray, pd.Index]:
-    """Each sample's value at each feature's midpoint: NaN where no segment lies."""
-    rows, samples = pd.factorize(segments["sample"])
-    if len(samples) * len(features) > MAX_CELLS:
+def _checked_values(values: np.ndarray, columns: list[str], label: str) -> tuple[np.ndarray, str]:
+    """The segments' values, with logarithms of 0 made finite, and their kind."""
+    known = values[~np.isnan(values)]
+    if not len(known):
+        raise InputError(f"{label} has no value in {' + '.join(columns)}; name another with value_column=.")
+    if (is_zero := known <= _LOG_OF_ZERO).any():
+        are_logged_calls = np.isin(known[~is_zero].round(2), [0, 1, 1.58]).all()
+        if is_zero.mean() > 0.5 or (are_logged_calls and (known == _LOG_OF_ZERO).any()):
+            raise InputError(
+                f"{label}: {is_zero.mean():.0%} of the values are {_LOG_OF_ZERO}, the logarithm of 0, as when "
+                "QDNAseq exports calls with logTransform = TRUE; export them without it, or the segments."
+            )
+        log.info(f"{label}: {is_zero.sum():,} logarithms of a ratio of 0 become {_LOWEST_LOG_RATIO:g}.")
+        return np.where(values <= _LOG_OF_ZERO, _LOWEST_LOG_RATIO, values), "log_ratio"
+    if names_copies(columns) and (known.min() >= 0 or np.median(known) >= 1):
+        # Correcting for purity can take a deletion a little below 0 copies.
+        return np.maximum(values, 0), "absolute"
+    kind = kinds.infer_kind(kinds.take_census(AnnData(known[None])), copy_number=True)
+    is_stated = names_log_ratios(columns[0]) and len(known) < _SEGMENTS_TO_JUDGE
+    return values, "absolute" if kind == "absolute" and not is_stated else "log_ratio"
+
+
+def _neutral_value(values: pd.Series, kind: str, columns: list[str]) -> float:
+    if kind == "log_ratio":
+        return 0
+    are_ratios = not names_copies(columns) and (values % 1 > 0).any() and values.median() < 1.75
+    return 1 if are_ratios else 2
+
+
+def _lists_only_alterations(
+    segments: pd.DataFrame, neutral: float, is_covered: np.ndarray, features: pd.DataFrame
+) -> bool:
+    """Whether the caller left neutral segments out: there are next to none, and samples have large gaps."""
+    lengths = segments["end"] - segments["start"] + 1
+    is_neutral = (segments["value"] - neutral).abs() < _NEUTRAL_WIDTH
+    if lengths[is_neutral].sum() > _LEAST_NEUTRAL_SHARE * lengths.sum():
+        return False
+    # Gaps show beside the other samples, or beside features that span much of the genome.
+    if features["chromosome"].nunique() > len(CHROMOSOMES) / 3:
+        return bool(is_covered.mean() < _FULL_COVERAGE)
+    n_in_reach = len(is_covered) * is_covered.any(axis=0).sum()
+    return len(is_covered) > 2 and bool(is_covered.sum() < _FULL_COVERAGE * n_in_reach)
+
+
+def _check_builds(build: str | None, features_build: str | None, label: str) -> None:
+    if features_build is not None and build is None:
+        raise InputError(f"Cannot tell the genome build of {label}; state it with build=.")
+    if features_build not in (None, build):
         raise InputError(
-            f"{label}: {len(samples):,} samples by {len(features):,} features is over the limit of "
-            f"{MAX_CELLS:,} values; give fewer genes."
+            f"{label} is on {build} but the positions to map it to are on {features_build}; "
+            "both must be on one build."
         )
-    midpoints = _on_axis(features, ((features["start"] + features["end"]) // 2).fillna(-1))
-    order = np.argsort(midpoints, kind="stable")
-    starts, ends = _on_axis(segments, segments["start"]), _on_axis(segments, segments["end"])
-    means = segments["value"].to_numpy()
-    # In this order a segment that lies within another is written after it, whatever the order of the file.
-    turn = np.lexsort((means, -ends, starts, rows))
-    rows, starts, ends, means = rows[turn], starts[turn], ends[turn], means[turn]
-    overlaps = (np.diff(rows) == 0) & (starts[1:] < ends[:-1]) & (np.diff(means) != 0)
-    if overlaps.any():
-        log.warning(
-            f"{label}: {overlaps.sum():,} segments overlap another of their sample "
-            f"({examples(samples[np.unique(rows[1:][overlaps])])}); the one that starts later is used."
-        )
-    first, last = np.searchsorted(midpoints[order], starts), np.searchsorted(midpoints[order], ends, "right")
-    values = np.full((len(samples), len(features)), np.nan, dtype=np.float32)
-    spans = np.flatnonzero((first < last) & ~np.isnan(means))
-    for row, low, high, mean in zip(
-        *(part[spans].tolist() for part in (rows, first, last, means)), strict=True
-    ):
-        values[row, low:high] = mean
-    if (np.diff(order) < 0).any():
-        back = np.argsort(order)
-        for sample in values:
-            sample[:] = sample[back]
-    return values, samples
-
-
-def _common_regions(segments: pd.DataFrame, max_regions: int) -> pd.DataFrame:
-    """The stretches between all samples' breakpoints, which are first rounded to a grid.
-
-    Without the grid, the many breakpoints of small germline variants would outnumber whole arms.
-    """
-    intervals = segments[["chromosome", "start"]].assign(end=segments["end"] + 1).drop_duplicates()
-    by_chromosome = intervals.groupby("chromosome", observed=True)
-    spans = by_chromosome.agg(start=("start", "min"), end=("end", "max"))
-    width = int(np.ceil((spans["end"] - spans["start"]).sum() / max(1, max_regions - len(spans))))
-    regions = []
-    for chromosome in pd.Index(CHROMOSOMES).intersection(spans.index, sort=False):
-        low, high = spans.loc[chromosome]
-        breaks = by_chromosome.get_group(chromosome)[["start", "end"]].to_numpy()
-        cuts = np.unique(np.append(low + np.rint((breaks - low) / width) * width, high).clip(max=high))
-        regions += [(chromosome, int(start), int(end) - 1) for start, end in pairwise(cuts)]
-    names = [f"chr{chromosome}:{start}-{end}" for chromosome, start, end in regions]
-    return pd.DataFrame(regions, columns=["chromosome", "start", "end"], index=pd.Index(names, dtype=object))
 
 
 def seg_view(
-    table: Table,
+    tables: Tables,
     features: pd.DataFrame | None,
     *,
     build: str | None,
     features_build: str | None,
     max_regions: int = MAX_REGIONS,
+    value_column: str | None = None,
+    label: str = "The segments",
 ) -> AnnData:
-    """Segments on the given features, whose build must be known to be the same, or else on common regions."""
-    stated = genome.build_in_name(table) if build is None else genome.build_name("build", build)
-    segments = _read_segments(table)
-    build = genome.checked_build(segments, stated, table.label)
+    """Segments on the given features, whose build must be known to be the same, or else on common regions.
+
+    `label` stands for several files in messages.
+    """
+    label = tables.label if isinstance(tables, Table) else label
+    stated = genome.build_in_name(tables) if build is None else genome.build_name("build", build)
+    segments, columns = _read_segments(tables, value_column, label)
+    segments["value"], kind = _checked_values(segments["value"].to_numpy(), columns, label)
+    scale = "log2 ratios" if kind == "log_ratio" else "copies or unlogged ratios"
+    log.info(f"{label}: the values are {' + '.join(map(repr, columns))}, taken as {scale}.")
+    build = genome.checked_build(segments, stated, label)
+    on_regions = features is None
     if features is None:
-        features = _common_regions(segments, max_regions)
-        values, samples = _values_at(segments, features, table.label)
-        is_measured = np.isnan(values).mean(axis=0) <= 0.5
-        if not is_measured.any():
-            raise InputError(f"{table.label}: no region is covered in half of the samples; give genes=.")
-        values, features = values.compress(is_measured, axis=1), features[is_measured]
-        log.info(f"{table.label}: {len(segments):,} segments are laid on {len(features):,} common regions.")
+        features = common_regions(segments, max_regions)
     else:
-        if features_build is not None and build is None:
-            raise InputError(f"Cannot tell the genome build of {table.label}; state it with build=.")
-        if features_build not in (None, build):
-            raise InputError(
-                f"{table.label} is on {build} but the positions to map it to are on {features_build}; "
-                "both must be on one build."
-            )
-        values, samples = _values_at(segments, features, table.label)
-        log.info(f"{table.label}: each of {len(features):,} features takes the segment at its midpoint.")
-    means = segments["value"].dropna()
-    kind = "absolute" if means.min() >= 0 and means.median() >= 1 else "log_ratio"
+        _check_builds(build, features_build, label)
+    values = values_at(segments, features, label)
+
+    is_covered = ~np.isnan(values)
+    neutral = _neutral_value(segments["value"], kind, columns)
+    is_measured = is_covered.mean(axis=0) >= 0.5
+    if _lists_only_alterations(segments, neutral, is_covered, features):
+        log.warning(
+            f"{label} lists only altered segments, so the gaps between them are taken as neutral ({neutral}). "
+            "A sample without any alteration is missing, unless it has a segment."
+        )
+        is_measured = is_covered.any(axis=0)
+        is_placed = (features["chromosome"].isin(CHROMOSOMES) & features["start"].notna()).to_numpy()
+        values[~is_covered & is_placed] = neutral
+    if on_regions:
+        if not is_measured.any():
+            raise InputError(f"{label}: no region is covered in half of the samples; give genes=.")
+        values, features = values.compress(is_measured, axis=1), features[is_measured]
+        log.info(f"{label}: {len(segments):,} segments are laid on {len(features):,} common regions.")
+    else:
+        log.info(f"{label}: each of {len(features):,} features takes the segment at its midpoint.")
     uns = {"kind": kind} | ({} if build is None else {"build": build})
-    obs = pd.DataFrame(index=pd.Index(samples, dtype=object))
+    obs = pd.DataFrame(index=segments["sample"].cat.categories)
     return AnnData(values, obs=obs, var=features[["chromosome", "start", "end"]].copy(), uns=uns)
 
 
@@ -207,13 +216,17 @@ def read_seg(
     build: str | None = None,
     genes_build: str | None = None,
     max_regions: int = MAX_REGIONS,
+    value_column: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
 ) -> AnnData:
     """Read copy-number segments as a matrix of samples by genes, or by regions common to all samples.
 
     Parameters
     ----------
     path
-        A SEG file, with or without a header, or a DataFrame of segments.
+        A SEG file, with or without a header; the segments of ASCAT, FACETS, CNVkit, QDNAseq or another
+        caller, with a column of samples; or a DataFrame or saved R table of these.
     genes
         A table with a gene's name, ``chromosome``, ``start`` and ``end``, or a BED file. Each gene takes the
         value of the segment at its midpoint. Without it, the genome is cut at the samples' breakpoints.
@@ -223,19 +236,26 @@ def read_seg(
     max_regions
         The most regions to make; breakpoints are rounded to a grid that fine. Regions that most samples do
         not cover are left out.
+    value_column
+        The column of log2 ratios or total copy numbers; in a file without a header, its number. By default
+        the caller's log2 ratio, else its total copy number, else the sum of the two alleles' copies.
+    separator, decimal
+        As in `read_matrix`.
 
     Returns
     -------
     AnnData
         Every sample of the file, normals too: `read_cohort` chooses among them. ``X`` is NaN where no segment
-        lies. ``var`` has ``chromosome``, ``start`` and ``end``; ``uns`` has ``kind`` and any ``build``.
+        lies, unless the file lists only altered segments: then it is neutral there. ``var`` has
+        ``chromosome``, ``start`` and ``end``; ``uns`` has ``kind`` and any ``build``.
 
     Raises
     ------
     InputError
-        If the file holds no segments, or genes are given and the two builds differ or cannot be told.
+        If the file holds no segments, their column of values cannot be told, or genes are given and the
+        two builds differ or cannot be told.
     """
     max_regions = checks.count("max_regions", max_regions, low=len(CHROMOSOMES) + 1)
-    table = open_table(path, "The table of segments")
+    table = open_any_table(path, "The table of segments", separator=separator, decimal=decimal)
     positions, genes_build = placed_genes(genes, genes_build)
-    return seg_view(table, positions, build=build, features_build=genes_build, max_regions=max_regions)
+    return seg_view(table, positions, build=build, features_build=genes_build, max_regions=max_regions, value_column=value_column)

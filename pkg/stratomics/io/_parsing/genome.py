@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,18 @@ from ..._core.cells import id_text, squash
 from .tables import FileTable, open_table
 
 CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
-CHROMOSOME_COLUMNS = ("chromosome", "chrom", "chr", "seqnames", "chromosomename", "chromosomescaffoldname")
-START_COLUMNS = ("start", "locstart", "startposition", "startbp", "startpos", "chromstart", "genestartbp")
-END_COLUMNS = ("end", "locend", "endposition", "endbp", "endpos", "chromend", "geneendbp", "stop")
+CHROMOSOME_COLUMNS = (
+    *("chromosome", "chrom", "chr", "seqnames"),
+    *("chromosomename", "chromosomescaffoldname", "contig"),
+)
+START_COLUMNS = (
+    *("start", "locstart", "startposition", "startbp", "startpos", "chromstart", "genestartbp"),
+    *("chromosomestart", "startpositionbp", "segstart", "segmentstart"),
+)
+END_COLUMNS = (
+    *("end", "locend", "endposition", "endbp", "endpos", "chromend", "geneendbp", "stop"),
+    *("chromosomeend", "endpositionbp", "segend", "segmentend"),
+)
 SYMBOL_COLUMNS = ("hugosymbol", "genesymbol", "symbol", "hgncsymbol", "genename", "externalgenename", "gene")
 
 _NUMBERED = {"23": "X", "24": "Y", "25": "MT", "M": "MT"}
@@ -26,12 +34,23 @@ _BUILDS = {
     "hg19": ("hg19", "grch37", "b37", "37"),
     "hg38": ("hg38", "grch38", "b38", "38"),
 }
-# bioframe has the later builds.
-_HG18_LENGTHS = (
-    *(247249719, 242951149, 199501827, 191273063, 180857866, 170899992, 158821424, 146274826),
-    *(140273252, 135374737, 134452384, 132349534, 114142980, 106368585, 100338915, 88827254),
-    *(78774742, 76117153, 63811651, 62435964, 46944323, 49691432, 154913754, 57772954),
-)
+_LENGTHS = {
+    "hg18": (
+        *(247249719, 242951149, 199501827, 191273063, 180857866, 170899992, 158821424, 146274826),
+        *(140273252, 135374737, 134452384, 132349534, 114142980, 106368585, 100338915, 88827254),
+        *(78774742, 76117153, 63811651, 62435964, 46944323, 49691432, 154913754, 57772954),
+    ),
+    "hg19": (
+        *(249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022),
+        *(141213431, 135534747, 135006516, 133851895, 115169878, 107349540, 102531392, 90354753),
+        *(81195210, 78077248, 59128983, 63025520, 48129895, 51304566, 155270560, 59373566),
+    ),
+    "hg38": (
+        *(248956422, 242193529, 198295559, 190214555, 181538259, 170805979, 159345973, 145138636),
+        *(138394717, 133797422, 135086622, 133275309, 114364328, 107043718, 101991189, 90338345),
+        *(83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895, 57227415),
+    ),
+}
 
 
 def chromosome_names(values: Iterable[object]) -> np.ndarray:
@@ -55,22 +74,13 @@ def build_in_name(source: object) -> str | None:
     return stated[0] if len(stated) == 1 else None
 
 
-@cache
-def _lengths(build: str) -> pd.Series:
-    if build == "hg18":
-        return pd.Series(_HG18_LENGTHS, index=CHROMOSOMES)
-    import bioframe
-
-    return bioframe.assembly_info(build).chromsizes.rename(lambda name: name.removeprefix("chr"))[CHROMOSOMES]
-
-
 def checked_build(intervals: pd.DataFrame, stated: str | None, label: str) -> str | None:
     """The build of some intervals: the one stated, or else the only one whose chromosomes hold them all.
 
     Each build has chromosomes that are longer than in the other two, so genome-wide data fit only their own.
     """
     ends = intervals.groupby("chromosome", observed=True)["end"].max().reindex(CHROMOSOMES)
-    overshoot = {build: ends - _lengths(build) for build in _BUILDS}
+    overshoot = {build: ends - np.array(_LENGTHS[build]) for build in _BUILDS}
     fitting = [build for build in _BUILDS if not (overshoot[build] > 1).any()]
     # Callers that work in bins may pad the last one past the chromosome's end.
     is_binned = (ends.dropna() % 1000 <= 1).all()

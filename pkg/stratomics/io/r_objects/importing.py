@@ -44,19 +44,30 @@ def saved_object(path: FilePath, name: str | None, suits: Callable[[Node], bool]
     return objects[suitable[0]]
 
 
+def _is_plain(node: Node) -> bool:
+    return is_table(node) or len(node.shape) == 2 or node.is_a("DNAcopy")
+
+
+def _frame(node: Node) -> pd.DataFrame:
+    if node.is_a("DNAcopy"):
+        return table(node.member("output"))
+    return table(node) if is_table(node) else matrix_frame(node)
+
+
 def holds_data(node: Node) -> bool:
-    return is_multiassay(node) or holds_view(node) or node.is_a("DNAcopy")
+    return is_multiassay(node) or holds_view(node) or _is_plain(node)
 
 
 def data_of(node: Node) -> pd.DataFrame | AnnData | MultiAssay:
     """A container as a view or as experiments to be matched; a plain table or matrix as it stands."""
     if is_multiassay(node):
         return multiassay(node)
-    if node.is_a("DNAcopy"):
-        return table(node.member("output"))
-    if is_table(node):
-        return table(node)
-    return matrix_frame(node) if node.shape else view_of(node)
+    return _frame(node) if _is_plain(node) else view_of(node)
+
+
+def saved_table(path: FilePath) -> pd.DataFrame:
+    """The data frame or plain matrix in an .rds or .RData file."""
+    return _frame(saved_object(path, None, _is_plain, "a data frame"))
 
 
 def read_saved(path: FilePath) -> pd.DataFrame | AnnData | MultiAssay:
