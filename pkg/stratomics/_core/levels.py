@@ -11,6 +11,13 @@ from .._base.log import examples, log
 from .cells import MISSING, NumberStyle, fold, id_text
 
 _NOT_ASSESSED = re.compile(r"([cpy]{0,2})([tnmgr])x")
+_BOUND = re.compile(
+    r"(?P<sign>[<>]=?|[\u2264\u2265]|over|under)? ?(?P<number>\d[\d.,]*) ?(?P<unit>y|yrs?|years?( old)?)? ?"
+    r"(?P<open>\+|(or|and) (older|over|above|more))?"
+)
+_NO_NUMBER = {"not available", "not applicable", "not known", "not recorded", "missing", "unk", "pending"}
+# Scores such as 0, 1, 2, 3+ are levels.
+_HIGHEST_SCORE = 10
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -68,10 +75,42 @@ def clean_levels(column: pd.Series) -> pd.Series:
     return pd.Series(cleaned, index=column.index, name=column.name)
 
 
+def _bounded_number(cell: object, style: NumberStyle, step: float) -> float | None:
+    """The number that stands for ">89", "90+" or "61 years"; NaN for "missing"; None for other text."""
+    text = fold(cell).replace("_", " ")
+    bound = _BOUND.fullmatch(text)
+    if bound is None or (number := style.parse(bound["number"])) is None:
+        return np.nan if text in _NO_NUMBER else None
+    return number + step * {">": 1, "over": 1, "<": -1, "under": -1}.get(bound["sign"], 0)
+
+
+def _with_bounds(column: pd.Series, numbers: np.ndarray, unread: np.ndarray, style: NumberStyle) -> np.ndarray | None:
+    """The numbers, if the other cells are only open ends of the scale, as ages over 89 are to hide them."""
+    plain = np.unique(numbers[~np.isnan(numbers)])
+    codes, cells = pd.factorize(column[unread].to_numpy(dtype=object))
+    # Among whole numbers, ">89" starts at 90.
+    step = float((plain % 1 == 0).all())
+    parsed = []
+    for cell in cells:
+        if (number := _bounded_number(cell, style, step)) is None:
+            return None
+        parsed.append(number)
+    whole = numbers.copy()
+    whole[unread] = np.array(parsed)[codes]
+    distinct = np.unique(whole[~np.isnan(whole)])
+    is_scale = len(plain) > len(cells) or len(distinct) > _HIGHEST_SCORE
+    if not is_scale or (np.isin(distinct, range(_HIGHEST_SCORE + 1)).all()):
+        return None
+    log.info(f"Column {column.name!r}: {examples(cells)} are read as {examples(id_text(n) or 'NA' for n in parsed)}.")
+    return whole
+
+
 def numbers_or_levels(column: pd.Series, style: NumberStyle) -> pd.Series:
     """A column of text as numbers if that is all it holds, and otherwise as levels."""
     numbers, unread = style.numbers(column)
     is_code = any(re.fullmatch(r"0\d+", fold(cell)) for cell in column.unique())
+    if not is_code and unread.any() and (bounded := _with_bounds(column, numbers, unread, style)) is not None:
+        return pd.Series(bounded, index=column.index, name=column.name)
     if not is_code and not unread.any() and not np.isnan(numbers).all():
         return pd.Series(numbers, index=column.index, name=column.name)
     read = numbers[~np.isnan(numbers)]

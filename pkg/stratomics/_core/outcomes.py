@@ -22,15 +22,32 @@ _CENSORED_WORDS = (
 )
 _WORDS = dict.fromkeys(_EVENT_WORDS.split(), 1.0) | dict.fromkeys(_CENSORED_WORDS.split(), 0.0)
 _CODED = re.compile(r"(\d+)(?:\.0*)?(?: ?: ?(.*))?")
+_DISEASE_SPECIFIC = re.compile("^[dc]ss|(disease|cancer)specific")
+_OTHER_CAUSES = {"diedofothercauses", "deadofothercauses", "deadtumorfree", "aliveordeadtumorfree"}
 
 _DAYS = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
-_OVERALL_TIMES = {
-    **{stem + unit: days for unit, days in _DAYS.items() for stem in ("os", "ostime", "overallsurvival")},
-    # Xena and the TCGA Clinical Data Resource count these in days.
-    "OS.time": 1.0,
-    "_OS": 1.0,
-}
-_OVERALL_STATUSES = ("osevent", "osstatus", "overallsurvivalstatus", "_OS_IND", "OS", "vitalstatus")
+_TIME_STEMS = ("os", "ostime", "overallsurvival", "overallsurvivaltime", "overallsurvivaltimein")
+_OVERALL_TIMES = {stem + unit: days for unit, days in _DAYS.items() for stem in _TIME_STEMS}
+# Xena and the TCGA Clinical Data Resource count these in days, but other tables borrow the names for months.
+_CUSTOMARY_DAYS = ("OS.time", "_OS")
+_OVERALL_STATUSES = (
+    *("osevent", "osstatus", "overallsurvivalstatus", "_OS_IND", "OS"),
+    *("vitalstatus", "donorvitalstatus"),
+)
+# The names of the GDC and Firehose, of TCGA's biotab files, and of ICGC; all in days.
+_DEATH_COLUMNS = ("daystodeath", "deathdaysto", "donorsurvivaltime")
+FOLLOW_UP_COLUMNS = (
+    *("daystolastfollowup", "daystofollowup", "daystolastknownalive"),
+    *("lastcontactdaysto", "donorintervaloflastfollowup"),
+)
+_ENTITY = "(patient|cases|demographic|diagnoses|follow_ups)"
+_MAX_MONTHS = 360
+_MAX_DAYS = 100 * 365.25
+
+
+def field_name(column: object) -> str:
+    """A column's name without case, punctuation, or the entity that the GDC puts before it and Xena after."""
+    return squash(re.sub(rf"^{_ENTITY}\.|\.{_ENTITY}$", "", str(column)))
 
 
 def _status_parts(value: object) -> tuple[str, str]:
@@ -54,7 +71,11 @@ def _recognised_events(values: list[Any], name: str) -> list[float]:
     parts = [_status_parts(value) for value in values]
     codes = {code for code, _ in parts if code}
     by_code = {"1": 0.0, "2": 1.0} if "2" in codes and codes <= {"1", "2"} else {"0": 0.0, "1": 1.0}
-    events = [_WORDS.get(word, by_code.get(code, np.nan)) for code, word in parts]
+    by_word = _WORDS | (dict.fromkeys(_OTHER_CAUSES, 0.0) if _DISEASE_SPECIFIC.search(squash(name)) else {})
+    # The code decides, since a death may be no event ("0:Died of Other Causes"), unless it runs backwards.
+    if any(by_code.get(code) == 1 and by_word.get(word) == 0 for code, word in parts):
+        by_code = {}
+    events = [by_code.get(code, by_word.get(word, np.nan)) for code, word in parts]
     unknown = [id_text(value) for value, event in zip(values, events, strict=True) if np.isnan(event)]
     if unknown:
         raise InputError(
@@ -108,7 +129,7 @@ def parse_survival(table: pd.DataFrame, *, time: str, event: str, event_values: 
         A row for each patient, such as ``mdata.obs``.
     time, event
         The columns of the follow-up time and of the status. A status may be 0/1, 1/2 (2 is the event, as in
-        R), true/false, a coded word such as ``1:DECEASED``, or a word such as ``Dead`` or ``Alive``.
+        R), true/false, a word such as ``Dead`` or ``Alive``, or both as in ``1:DECEASED``: the code decides.
     event_values
         The status or statuses that mean the event. All others that are not missing are then censored.
 
@@ -137,18 +158,54 @@ def _refuse_grouped_days(days: np.ndarray, name: object) -> None:
         raise InputError(f"Column {name!r} has {parts[0]:g} days; write thousands without a separator.")
 
 
+def _days_in(column: pd.Series, days_per_unit: float, *, is_stated: bool) -> np.ndarray | None:
+    """A column of times as days; None, with a warning, if its values belie the unit that its name implies."""
+    times = _times(column)
+    known = times[np.isfinite(times)]
+    if days_per_unit == 1:
+        _refuse_grouped_days(times, column.name)
+    longest = known.max(initial=0)
+    # Days are whole, and a cohort's longest follow-up is over a year.
+    is_short = 0 < longest <= _MAX_MONTHS and ((known % 1 > 0).any() or len(known) >= 20)
+    if (is_short and not is_stated) or (days_per_unit > 1 and longest * days_per_unit > _MAX_DAYS):
+        log.warning(
+            f"Column {column.name!r} reaches {longest:g}, so its unit is in doubt and it is not taken as overall "
+            "survival. Rename it os_days, os_months or os_years, or name it with time= in the analysis."
+        )
+        return None
+    return times * days_per_unit
+
+
+def _days_to_death_or_follow_up(named: dict[str, pd.Series], events: np.ndarray) -> np.ndarray | None:
+    death, follow_up = (
+        np.fmax.reduce([_times(named[name]) for name in names if name in named] or [events * np.nan])
+        for names in (_DEATH_COLUMNS, FOLLOW_UP_COLUMNS)
+    )
+    if np.isnan(death).all() and np.isnan(follow_up).all():
+        return None
+    days = np.where(events == 1, death, follow_up)
+    # Times for one side alone would make every patient die, or none.
+    for event, who, wanted in ((0, "living", "follow-up"), (1, "dead", "death")):
+        is_lacking = np.isnan(days[events == event])
+        if is_lacking.sum() >= 5 and is_lacking.mean() > 0.5:
+            log.warning(
+                f"{is_lacking.sum():,} of {len(is_lacking):,} {who} patients have no days to {wanted}, so overall "
+                "survival is not derived. The GDC has them in clinical.tsv and follow_up.tsv: give both."
+            )
+            return None
+    return days
+
+
 def overall_survival(table: pd.DataFrame, event_values: Any) -> pd.DataFrame | None:
     """``os_days`` and ``os_event``, if the table has overall survival under names that state its unit."""
-    named = {spelling: table[name] for name in table.columns[::-1] for spelling in (squash(name), name)}
+    named = {key: table[name] for name in table.columns[::-1] for key in (field_name(name), name)}
     status = next((named[name] for name in _OVERALL_STATUSES if name in named), None)
-    time = next((name for name in _OVERALL_TIMES if name in named), None)
-    if status is None or (time is None and not {"daystodeath", "daystolastfollowup"} <= named.keys()):
+    time = next((name for name in (*_OVERALL_TIMES, *_CUSTOMARY_DAYS) if name in named), None)
+    if status is None or (time is None and named.keys().isdisjoint((*_DEATH_COLUMNS, *FOLLOW_UP_COLUMNS))):
         return None
     events = _events(status, event_values)
     if time is None:
-        days = np.where(events == 1, _times(named["daystodeath"]), _times(named["daystolastfollowup"]))
+        days = _days_to_death_or_follow_up(named, events)
     else:
-        days = _times(named[time]) * _OVERALL_TIMES[time]
-        if _OVERALL_TIMES[time] == 1:
-            _refuse_grouped_days(days, named[time].name)
-    return _records(days, events, table.index).set_axis(["os_days", "os_event"], axis=1)
+        days = _days_in(named[time], _OVERALL_TIMES.get(time, 1), is_stated=time in _OVERALL_TIMES)
+    return None if days is None else _records(days, events, table.index).set_axis(["os_days", "os_event"], axis=1)

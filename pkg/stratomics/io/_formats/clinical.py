@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._base import checks
 from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._base.paths import FilePath
@@ -17,14 +16,12 @@ from ..._core.cells import TOTAL_ROW, NumberStyle, is_number_like, squash
 from ..._core.levels import numbers_or_levels
 from ..._core.outcomes import overall_survival
 from .._parsing.genome import SYMBOL_COLUMNS
-from .._parsing.tables import FrameTable, Table, as_text, open_table
-from .._patients.ids import Sample, SampleMap, identify, loose, preferred, tissue_of
+from .._parsing.tables import FrameTable, Table, as_text
+from .._patients.ids import Sample, SampleMap, identify, loose, preferred
+from .._patients.tissue import NORMAL, UNSTATED, tissues_in
+from .clinical_layouts import PATIENT_COLUMNS, gdc_cases, has_patients_in_columns, id_columns, is_from_gdc, turned
+from .opening import open_any_table
 
-_PATIENT_COLUMNS = (
-    *("patientid", "patient", "patientidentifier", "bcrpatientbarcode", "casesubmitterid"),
-    *("casessubmitterid", "submitterid", "subjectid", "subject", "caseid"),
-)
-_SAMPLE_COLUMNS = ("sampleid", "sample", "sampleidentifier", "tumorsamplebarcode", "samplename")
 _NO_PATIENT = re.compile(f"|CDE_ID:.*|{TOTAL_ROW}")
 
 
@@ -56,33 +53,24 @@ def _unique_names(header: list[str], label: str) -> list[str]:
     return names
 
 
-def _id_columns(table: Table, id_column: str | None) -> tuple[int, int | None]:
-    """The positions of the patient's id and, if there is one besides, of the sample's."""
-    patient, sample = table.find(*_PATIENT_COLUMNS), table.find(*_SAMPLE_COLUMNS)
-    if id_column is not None:
-        patient = table.header.index(checks.choice("id_column", id_column, table.header))
-    elif isinstance(table, FrameTable) and table.has_index and (sample != 0 or patient is None):
-        patient = 0
-    elif patient is None:
-        patient = sample if sample is not None else table.find("id") or 0
-    return patient, None if sample == patient else sample
-
-
 def _check_is_clinical(table: Table) -> None:
     if table.find("variantclassification", "segmean", "segmentmean") is not None or (
-        squash(table.header[0]) in SYMBOL_COLUMNS and table.find(*_PATIENT_COLUMNS) is None
+        squash(table.header[0]) in SYMBOL_COLUMNS and table.find(*PATIENT_COLUMNS) is None
     ):
         raise InputError(f"{table.label} is not a clinical table: it starts with {examples(table.header)}.")
-    if not isinstance(table, FrameTable) and len(table.header) > 1 and table.find(*_PATIENT_COLUMNS) is None:
+    if not isinstance(table, FrameTable) and len(table.header) > 1 and table.find(*PATIENT_COLUMNS) is None:
         n_numbers = sum(map(is_number_like, table.header[1:]))
         if 2 * n_numbers >= len(table.header) - 1:
             raise InputError(f"{table.label} has no header: its first row is {examples(table.header, 4)}.")
 
 
-def open_clinical(source: Any, *, id_column: str | None = None, sheet: str | None = None) -> ClinicalTable:
-    table = open_table(source, "The clinical table", sheet=sheet)
+def open_clinical(source: Any, *, id_column: str | None = None, **options: Any) -> ClinicalTable:
+    """`options` are those of `open_table`."""
+    table = open_any_table(source, "The clinical table", **options)
+    if has_patients_in_columns(table):
+        table = turned(table)
     _check_is_clinical(table)
-    patient, sample = _id_columns(table, id_column)
+    patient, sample = id_columns(table, id_column)
     cells = pd.concat(table.blocks(range(len(table.header)))).reset_index(drop=True)
     patients = as_text(cells[patient])
     ids = patients if sample is None else as_text(cells[sample])
@@ -96,18 +84,18 @@ def open_clinical(source: Any, *, id_column: str | None = None, sheet: str | Non
         raise InputError(f"{table.label} has no ids in column {table.header[patient]!r}.")
     cells, patients, ids = cells[is_row], patients[is_row], ids[is_row]
 
-    samples = identify(list(patients))
-    type_column = table.find("sampletype")
-    stated = [""] * len(ids) if type_column is None else cells[type_column]
-    tissues = [
-        by_id.tissue if by_id.tissue != Sample("").tissue else tissue_of(text)
-        for by_id, text in zip(identify(list(ids)), stated, strict=True)
-    ]
-    samples = [Sample(known.patient, tissue) for known, tissue in zip(samples, tissues, strict=True)]
-
     names = _unique_names(table.header, table.label)
     unused = [at for at in cells if at == patient or not (table.header[at] or any(as_text(cells[at])))]
     cells = cells.drop(columns=unused).rename(columns=names.__getitem__)
+    if sample is None and is_from_gdc(table):
+        cells, first = gdc_cases(cells, ids, table.label)
+        patients, ids = patients[first], ids[first]
+
+    tissues = [
+        stated if by_id.tissue == UNSTATED or stated == NORMAL else by_id.tissue
+        for by_id, stated in zip(identify(list(ids)), tissues_in(cells), strict=True)
+    ]
+    samples = [Sample(known.patient, tissue) for known, tissue in zip(identify(list(patients)), tissues, strict=True)]
     sample_column = None if sample is None else names[sample]
     return ClinicalTable(table.label, cells, table.style, list(ids), samples, sample_column)
 
@@ -120,7 +108,8 @@ def _check_repeats(table: ClinicalTable) -> None:
     if differs.any(axis=None):
         name = differs.any(axis=1).idxmax()
         column = differs.loc[name].idxmax()
-        raise InputError(f"{table.label} has several rows for {name!r}, which differ in {column!r}.")
+        raise InputError(f"{table.label} has several rows for {name!r}, which differ in {column!r}; "
+ "keep one, or name the column of ids with id_column=.")
 
 
 def _typed(column: pd.Series, style: NumberStyle) -> pd.Series:
@@ -166,33 +155,37 @@ def read_clinical(
     id_column: str | None = None,
     sheet: str | None = None,
     event_values: Any = None,
+    separator: str | None = None,
+    decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Read a clinical table: from cBioPortal, Xena or the GDC, or a sheet of your own.
+    """Read a clinical table: from cBioPortal, Xena, the GDC, Firehose or ICGC, or a sheet of your own.
 
     Parameters
     ----------
     path
-        Delimited text, compressed or not, an .xlsx workbook, or a DataFrame.
+        Delimited text, compressed or not, an .xlsx workbook, a saved R table, or a DataFrame.
     id_column
         The column of patient ids. By default one named like ``PATIENT_ID``, else like ``SAMPLE_ID`` or
-        ``ID``, else the first.
+        ``ID``, else the first. A TCGA barcode is preferred to its last four characters.
     sheet
         The sheet of a workbook that has several tables.
     event_values
         The overall survival statuses that mean death, if they are not the usual ones.
+    separator, decimal
+        As in `read_matrix`.
 
     Returns
     -------
     DataFrame
-        A row for each patient; of several samples, that of the primary tumour. Numbers are floats and
-        text is categorical, cleaned by `clean_levels`. ``os_days`` and ``os_event`` are added where the
-        table has overall survival under a name that states its unit.
+        A row for each patient; of several samples, that of the primary tumour. Numbers are floats, with
+        90 for ``>89``, and text is categorical, cleaned by `clean_levels`. ``os_days`` and ``os_event`` are
+        added where the table has overall survival under a name that states its unit, and the values agree.
 
     Raises
     ------
     InputError
         If the file is not a table, a patient has rows that disagree, or a status is not understood.
     """
-    table = open_clinical(path, id_column=id_column, sheet=sheet)
+    table = open_clinical(path, id_column=id_column, sheet=sheet, separator=separator, decimal=decimal)
     clinical = by_patient(table, [sample.patient for sample in table.samples])
     return with_survival(clinical, event_values, table.label)
