@@ -27,7 +27,8 @@ test_that("the status never has reticulate download a Python", {
   skip_if(getNamespaceVersion("reticulate") < package_version("1.41") || .Platform$OS.type != "unix")
   home <- withr::local_tempdir()
   uv <- file.path(home, "uv")
-  writeLines(c("#!/bin/sh", 'touch "$HOME/asked"', "exit 1"), uv)
+  # In any virtual environment reticulate makes a dry run of "uv pip", which downloads nothing.
+  writeLines(c("#!/bin/sh", '[ "$1" = pip ] || touch "$HOME/asked"', "exit 1"), uv)
   Sys.chmod(uv, "755")
   withr::local_dir(home)
   withr::local_envvar(RETICULATE_PYTHON = NA, VIRTUAL_ENV = NA, R_SESSION_INITIALIZED = NA, WORKON_HOME = NA)
