@@ -23,7 +23,9 @@ def add(tmp_path):
 
     def add_profile(name, alteration, datatype, text, **fields):
         fields |= {"genetic_alteration_type": alteration, "datatype": datatype, "stable_id": name}
-        lines = [f"{key}: {value}\n" for key, value in (fields | {"data_filename": f"data_{name}.txt"}).items()]
+        lines = [
+            f"{key}: {value}\n" for key, value in (fields | {"data_filename": f"data_{name}.txt"}).items()
+        ]
         (tmp_path / f"meta_{name}.txt").write_text("".join(lines))
         (tmp_path / f"data_{name}.txt").write_text(text)
 
@@ -51,8 +53,19 @@ def test_arms_methylation_and_protein(tmp_path, add):
     arms = "ENTITY_STABLE_ID\tNAME\tS0\tS1\n1p_status\t1p\tLoss\tNA\n8q_status\t8q\tUnchanged\tGain\n"
     add("armlevel_cna", "GENERIC_ASSAY", "CATEGORICAL", arms)
     probes = matrix(3, "ENTITY_STABLE_ID\tNAME\tTSS_DISTANCE", ["cg01\tTP53\t40", "cg02\tTP53\t900"])
-    add("methylation_hm450", "GENERIC_ASSAY", "LIMIT-VALUE", probes, generic_entity_meta_properties="NAME,TSS_DISTANCE")
-    add("rppa", "PROTEIN_LEVEL", "LOG2-VALUE", matrix(2, "Composite.Element.REF", ["AKT1|Akt", "AKT1|Akt_pS473"]))
+    add(
+        "methylation_hm450",
+        "GENERIC_ASSAY",
+        "LIMIT-VALUE",
+        probes,
+        generic_entity_meta_properties="NAME,TSS_DISTANCE",
+    )
+    add(
+        "rppa",
+        "PROTEIN_LEVEL",
+        "LOG2-VALUE",
+        matrix(2, "Composite.Element.REF", ["AKT1|Akt", "AKT1|Akt_pS473"]),
+    )
     assert list(stx.io.read_cbioportal(tmp_path).mod) == ["cn"]
     mdata = stx.io.read_cbioportal(tmp_path, profiles=["cn", "methylation", "protein"])
     assert list(mdata.obs_names) == SAMPLES[:3]
@@ -65,7 +78,12 @@ def test_arms_methylation_and_protein(tmp_path, add):
 
 
 def test_a_partial_deletion_is_deep_also_in_a_repeated_gene(tmp_path, add):
-    add("cna", "COPY_NUMBER_ALTERATION", "DISCRETE", "Hugo_Symbol\tS0\tS1\nPTEN\t-1.5\t0\nPTEN\t0\t1\nMYC\t2\t0\n")
+    add(
+        "cna",
+        "COPY_NUMBER_ALTERATION",
+        "DISCRETE",
+        "Hugo_Symbol\tS0\tS1\nPTEN\t-1.5\t0\nPTEN\t0\t1\nMYC\t2\t0\n",
+    )
     assert stx.io.read_cbioportal(tmp_path)["cn"].to_df().to_dict("list") == {"PTEN": [-2, 1], "MYC": [2, 0]}
 
 
@@ -78,6 +96,6 @@ def test_one_panel_for_a_whole_profile(tmp_path, add):
 def test_an_archive_writes_nothing_outside_its_folder(tmp_path):
     with tarfile.open(tmp_path / "study.tar.gz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo(str(tmp_path / "escaped.txt")), io.BytesIO())
-    with pytest.raises(stx.InputError, match="outside its folder"):
+    with pytest.raises(stx.InputError, match="outside its own folder"):
         stx.io.read_cbioportal(tmp_path / "study.tar.gz")
     assert not (tmp_path / "escaped.txt").exists()

@@ -9,16 +9,19 @@ import stratomics as stx
 UUID = "0000000{}-0000-4000-8000-000000000000".format
 A, B = "TCGA-AA-0047", "TCGA-AB-A0B2"
 SURVIVAL = {
-    "GDC, before 2025": f"""case_id,case_submitter_id,days_to_death,vital_status,days_to_last_follow_up,treatment_type
+    "GDC, before 2025": f"""
+        case_id,case_submitter_id,days_to_death,vital_status,days_to_last_follow_up,treatment_type
         {UUID(1)},{A},400,Dead,30,Radiation  {UUID(1)},{A},400,Dead,30,Pharmaceutical
         {UUID(2)},{B},'--,Alive,900,Radiation  {UUID(2)},{B},'--,Alive,900,Pharmaceutical""",
     "Xena's GDC hub": f"""sample,submitter_id,days_to_death.demographic,vital_status.demographic,\
 days_to_last_follow_up.diagnoses
         {A}-11A,{A},400,Dead,  {A}-01A,{A},400,Dead,  {B}-01A,{B},,Alive,900""",
-    "Firehose, merged": f"""admin.batch_number,12.5.0,12.5.0  patient.bcr_patient_barcode,{A.lower()},{B.lower()}
+    "Firehose, merged": f"""admin.batch_number,12.5.0,12.5.0
+        patient.bcr_patient_barcode,{A.lower()},{B.lower()}
         patient.days_to_death,400,NA  patient.days_to_last_followup,NA,900  patient.patient_id,0047,a0b2
         patient.vital_status,dead,alive""",
-    "biotab": f"""bcr_patient_uuid,bcr_patient_barcode,patient_id,vital_status,last_contact_days_to,death_days_to
+    "biotab": f"""
+        bcr_patient_uuid,bcr_patient_barcode,patient_id,vital_status,last_contact_days_to,death_days_to
         bcr_patient_uuid,bcr_patient_barcode,patient_id,vital_status,days_to_last_followup,days_to_death
         CDE_ID:,CDE_ID:2003301,CDE_ID:,CDE_ID:5,CDE_ID:3008273,CDE_ID:3165475
         {UUID(1)},{A},0047,Dead,NA,400  {UUID(2)},{B},A0B2,Alive,900,NA""",
@@ -63,13 +66,20 @@ def test_the_gdc_gives_the_primary_diagnosis_and_the_last_visit(tmp_path, caplog
     visits = [f"{UUID(at)},P{at},{days}" for at in range(6) for days in (900 + at, "'--", 95)]
     header = "cases.case_id,cases.submitter_id,follow_ups.days_to_follow_up "
     view = pd.DataFrame(np.eye(6), index=list("abcdef"), columns=alone.index)
-    cohort = stx.io.read_cohort({"v": view}, clinical=[path, saved(tmp_path, header + " ".join(visits), "f.csv")])
+    cohort = stx.io.read_cohort(
+        {"v": view}, clinical=[path, saved(tmp_path, header + " ".join(visits), "f.csv")]
+    )
     assert list(cohort.obs["os_days"]) == [400, 901, 902, 903, 904, 905]
 
 
 @pytest.mark.parametrize(
     ("name", "times"),
-    [("OS.time", [18.5, 70.1]), ("OS.time", range(5, 125, 5)), ("OS_MONTHS", [400, 3000]), ("os_years", [9, 140])],
+    [
+        ("OS.time", [18.5, 70.1]),
+        ("OS.time", range(5, 125, 5)),
+        ("OS_MONTHS", [400, 3000]),
+        ("os_years", [9, 140]),
+    ],
 )
 def test_times_that_belie_their_unit_are_not_stored_as_days(caplog, name, times):
     table = pd.DataFrame({"id": [f"P{time}" for time in times], "OS": 1, name: times})
@@ -94,13 +104,23 @@ def test_a_death_is_an_event_as_the_endpoint_has_it(name, statuses, events):
 
 @pytest.mark.parametrize(
     ("cell", "age"),
-    [(">89", 90), (">=90", 90), ("\u2265 90", 90), ("90+", 90), ("90 or older", 90), ("<18", 17), ("missing", np.nan)],
+    [
+        (">89", 90),
+        (">=90", 90),
+        ("\u2265 90", 90),
+        ("90+", 90),
+        ("90 or older", 90),
+        ("<18", 17),
+        ("missing", np.nan),
+    ],
 )
 def test_an_open_end_leaves_age_a_number(cell, age):
     clinical = stx.io.read_clinical(pd.DataFrame({"id": list("abc"), "age": ["50", "61", cell]}))
     np.testing.assert_array_equal(clinical["age"], [50, 61, age])
 
 
-@pytest.mark.parametrize("cells", [["0", "1", "2", "3+"], ["<50", ">=50", "<50", "<50"], ["007", "12", "13", ">89"]])
+@pytest.mark.parametrize(
+    "cells", [["0", "1", "2", "3+"], ["<50", ">=50", "<50", "<50"], ["007", "12", "13", ">89"]]
+)
 def test_scores_bands_and_codes_stay_levels(cells):
     assert list(stx.io.read_clinical(pd.DataFrame({"id": list("abcd"), "x": cells}))["x"]) == cells

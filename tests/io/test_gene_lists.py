@@ -48,7 +48,7 @@ def test_a_set_named_for_a_gene_does_not_gain_it(tmp_path):
         "1 TP53 MDM2 / 2 KRAS BRAF / 3 EGFR KRAS",
         "TP53 pp MDM2 / KRAS pp BRAF / EGFR pp KRAS",
         "db left right how / x TP53 MDM2 y2h / x KRAS BRAF y2h / x EGFR KRAS ms",
-        "TP53 1859 NP_1 MDM2 1272 NP_2 vv / KRAS 1817 NP_3 BRAF 1264 NP_4 vt / EGFR 579 NP_5 KRAS 1817 NP_3 vv",
+        "TP53 18 NP_1 MDM2 12 NP_2 vv / KRAS 17 NP_3 BRAF 64 NP_4 vt / EGFR 57 NP_5 KRAS 17 NP_3 vv",
     ],
 )
 def test_networks(tmp_path, text):

@@ -27,7 +27,10 @@ def mutated(view):
     ],
 )
 def test_only_somatic_calls_that_stand_count(status, validation, counts):
-    rows = [["TP53", "A", "Missense_Mutation", "Somatic", ""], ["RB1", "B", "Splice_Site", status, validation]]
+    rows = [
+        ["TP53", "A", "Missense_Mutation", "Somatic", ""],
+        ["RB1", "B", "Splice_Site", status, validation],
+    ]
     calls = pd.DataFrame(rows, columns=[*COLUMNS, "Mutation_Status", "Validation_Status"])
     assert mutated(stx.io.read_maf(calls)) == {"A": ["TP53"], "B": ["RB1"] * counts}
     assert bool(mutated(stx.io.read_maf(calls, keep_germline=True))["B"]) == (counts or status == "GERMLINE")
@@ -44,7 +47,8 @@ TABLES = {
         MU2,A,SA1,deletion,exon_variant,ENSG00000141510
         MU3,B,SA2,deletion,5_prime_UTR_premature_start_codon_gain_variant,ENSG00000136997""",
     "ANNOVAR": """Chr,Func.refGene,Gene.refGene,ExonicFunc.refGene,Sample
-        5,upstream,TERT,.,A  17,splicing,TP53,.,A  8,exonic,MYC,synonymous_SNV,B  8,ncRNA_splicing,PVT1,.,B""",
+        5,upstream,TERT,.,A  17,splicing,TP53,.,A  8,exonic,MYC,synonymous_SNV,B
+        8,ncRNA_splicing,PVT1,.,B""",
 }
 
 
@@ -59,14 +63,24 @@ def test_each_layout_gives_coding_and_tert_promoter_mutations(tmp_path, caplog, 
 
 def test_a_file_for_each_sample_of_which_one_has_no_call(tmp_path):
     header = "#version gdc-1.0.0\n" + "\t".join(COLUMNS) + "\n"
-    for name, calls in {"A": "TP53\tTUMOR\tMissense_Mutation\n", "B": "", "C": "RB1\tTUMOR\tSplice_Site\n"}.items():
+    for name, calls in {
+        "A": "TP53\tTUMOR\tMissense_Mutation\n",
+        "B": "",
+        "C": "RB1\tTUMOR\tSplice_Site\n",
+    }.items():
         (tmp_path / name).write_text(header + calls)
-    assert mutated(maf_view({name: tmp_path / name for name in "ABC"})) == {"A": ["TP53"], "B": [], "C": ["RB1"]}
+    assert mutated(maf_view({name: tmp_path / name for name in "ABC"})) == {
+        "A": ["TP53"],
+        "B": [],
+        "C": ["RB1"],
+    }
 
 
 def test_genes_are_known_by_their_former_symbols():
     def calls(*genes):
-        return pd.DataFrame([[gene, f"P{at}", "Frame_Shift_Del"] for at, gene in enumerate(genes)], columns=COLUMNS)
+        return pd.DataFrame(
+            [[gene, f"P{at}", "Frame_Shift_Del"] for at, gene in enumerate(genes)], columns=COLUMNS
+        )
 
     reference = stx.io.read_cohort({"v": calls("KMT2C", "TP53")})
     assert mutated(stx.io.read_cohort({"v": calls("MLL3")}, reference=reference)["v"]) == {"P0": ["KMT2C"]}

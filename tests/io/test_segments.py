@@ -76,7 +76,8 @@ def test_each_callers_total_is_read(tmp_path, caller):
 
 
 @pytest.mark.parametrize(
-    ("header", "column"), [("sample chr start end one other", "one"), ("sample chr start end A B", "A"), ("", "5")]
+    ("header", "column"),
+    [("sample chr start end one other", "one"), ("sample chr start end A B", "A"), ("", "5")],
 )
 def test_a_column_that_may_be_an_allele_must_be_named(tmp_path, header, column):
     path = written(tmp_path / "cn.txt", header, "{id} {place} {total} {minor}")
@@ -117,7 +118,9 @@ def test_a_file_for_each_sample(tmp_path):
         seg_view(files, None, build=None, features_build=None)
 
 
-@pytest.mark.parametrize(("name", "neutral", "gain", "loss"), [("LOG2_RATIO_MEAN", 0, 0.6, -1), ("cn", 2, 3, 1)])
+@pytest.mark.parametrize(
+    ("name", "neutral", "gain", "loss"), [("LOG2_RATIO_MEAN", 0, 0.6, -1), ("cn", 2, 3, 1)]
+)
 def test_gaps_are_neutral_only_where_neutral_segments_were_left_out(name, neutral, gain, loss):
     altered = [["A", 1, 1, 99, gain], ["B", 1, 1, 99, loss], ["B", 2, 1, 99, gain], ["C", 3, 1, 99, gain]]
     view = stx.io.read_seg(segments(altered, name))

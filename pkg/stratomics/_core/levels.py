@@ -84,7 +84,9 @@ def _bounded_number(cell: object, style: NumberStyle, step: float) -> float | No
     return number + step * {">": 1, "over": 1, "<": -1, "under": -1}.get(bound["sign"], 0)
 
 
-def _with_bounds(column: pd.Series, numbers: np.ndarray, unread: np.ndarray, style: NumberStyle) -> np.ndarray | None:
+def _with_bounds(
+    column: pd.Series, numbers: np.ndarray, unread: np.ndarray, style: NumberStyle
+) -> np.ndarray | None:
     """The numbers, if the other cells are only open ends of the scale, as ages over 89 are to hide them."""
     plain = np.unique(numbers[~np.isnan(numbers)])
     codes, cells = pd.factorize(column[unread].to_numpy(dtype=object))
@@ -101,7 +103,8 @@ def _with_bounds(column: pd.Series, numbers: np.ndarray, unread: np.ndarray, sty
     is_scale = len(plain) > len(cells) or len(distinct) > _HIGHEST_SCORE
     if not is_scale or (np.isin(distinct, range(_HIGHEST_SCORE + 1)).all()):
         return None
-    log.info(f"Column {column.name!r}: {examples(cells)} are read as {examples(id_text(n) or 'NA' for n in parsed)}.")
+    shown = examples(id_text(number) or "NA" for number in parsed)
+    log.info(f"Column {column.name!r}: {examples(cells)} are read as {shown}.")
     return whole
 
 

@@ -169,8 +169,8 @@ def _days_in(column: pd.Series, days_per_unit: float, *, is_stated: bool) -> np.
     is_short = 0 < longest <= _MAX_MONTHS and ((known % 1 > 0).any() or len(known) >= 20)
     if (is_short and not is_stated) or (days_per_unit > 1 and longest * days_per_unit > _MAX_DAYS):
         log.warning(
-            f"Column {column.name!r} reaches {longest:g}, so its unit is in doubt and it is not taken as overall "
-            "survival. Rename it os_days, os_months or os_years, or name it with time= in the analysis."
+            f"Column {column.name!r} reaches {longest:g}, so its unit is in doubt and it is not taken as "
+            "overall survival. Rename it os_days, os_months or os_years, or give it to an analysis as time=."
         )
         return None
     return times * days_per_unit
@@ -189,8 +189,8 @@ def _days_to_death_or_follow_up(named: dict[str, pd.Series], events: np.ndarray)
         is_lacking = np.isnan(days[events == event])
         if is_lacking.sum() >= 5 and is_lacking.mean() > 0.5:
             log.warning(
-                f"{is_lacking.sum():,} of {len(is_lacking):,} {who} patients have no days to {wanted}, so overall "
-                "survival is not derived. The GDC has them in clinical.tsv and follow_up.tsv: give both."
+                f"{is_lacking.sum():,} of {len(is_lacking):,} {who} patients have no days to {wanted}, "
+                "so overall survival is not derived. Of the GDC's tables, give follow_up.tsv too."
             )
             return None
     return days
@@ -208,4 +208,8 @@ def overall_survival(table: pd.DataFrame, event_values: Any) -> pd.DataFrame | N
         days = _days_to_death_or_follow_up(named, events)
     else:
         days = _days_in(named[time], _OVERALL_TIMES.get(time, 1), is_stated=time in _OVERALL_TIMES)
-    return None if days is None else _records(days, events, table.index).set_axis(["os_days", "os_event"], axis=1)
+    return (
+        None
+        if days is None
+        else _records(days, events, table.index).set_axis(["os_days", "os_event"], axis=1)
+    )

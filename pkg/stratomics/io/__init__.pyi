@@ -1,9 +1,9 @@
 from ._cbioportal import read_cbioportal as read_cbioportal
 from ._cohort import read_cohort as read_cohort
 from ._formats.clinical import read_clinical as read_clinical
-from ._formats.gene_lists import read_gene_sets as read_gene_sets
-from ._formats.gene_lists import read_network as read_network
+from ._formats.gene_sets import read_gene_sets as read_gene_sets
 from ._formats.maf import read_maf as read_maf
+from ._formats.network import read_network as read_network
 from ._formats.seg import read_seg as read_seg
 from ._shared import as_levels as as_levels
 from ._shared import clean_levels as clean_levels

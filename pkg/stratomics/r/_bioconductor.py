@@ -54,7 +54,7 @@ def from_bioconductor(
     wanted = "an ExpressionSet, SummarizedExperiment, MultiAssayExperiment, EList or DGEList"
     node = load(source, name, lambda node: is_multiassay(node) or is_container(node), wanted)
     if is_multiassay(node):
-        return _matched(multiassay(node, assay, experiments))
+        return io.read_cohort(multiassay(node, assay, experiments))
     if experiments is not None or isinstance(assay, Mapping):
         raise InputError(f"A {node.description} is one experiment; give assay= a name, and no experiments=.")
     return view_of(node, assay)
@@ -83,10 +83,4 @@ def read_saved(path: str | os.PathLike[str], *, name: str | None = None) -> AnnD
         If the file cannot be read, or does not hold exactly one such object.
     """
     data = data_of(load(path, name, holds_data, DATA))
-    return _matched(data) if isinstance(data, MultiAssay) else data
-
-
-def _matched(parts: MultiAssay) -> MuData:
-    return parts.under_primary_ids(
-        io.read_cohort(parts.views, clinical=parts.clinical, samples=parts.patients)
-    )
+    return io.read_cohort(data) if isinstance(data, MultiAssay) else data

@@ -14,6 +14,7 @@ from .._core.answers import keep
 from .._core.genome import genes_of
 from .._core.kinds import kind_of
 from .._core.views import cohort_rows, view_names
+from ..pp.values import logged_values
 from ._design import design_of, with_contrast
 from ._engine import call
 from ._from_limma import fit_table
@@ -93,6 +94,9 @@ def _response(adata: AnnData, name: str, rows: np.ndarray, transform: str | None
     kind = kind_of(adata, name)
     if kind == "categorical":
         raise InputError(f"View {name!r} is categorical, and limma needs measurements.")
+    if kind == "log_counts" and transform is None:
+        log.info(f"limma takes view {name!r} as it is after scaling for library size.")
+        return logged_values(adata, name, adjusted=False)[rows], "none"
     values = (adata if rows.all() else adata[rows]).to_df().to_numpy()
     if np.isinf(values).any():
         values = np.where(np.isinf(values), np.nan, values)

@@ -24,7 +24,9 @@ def read_segments(tables: Tables, settings: Settings) -> AnnData:
         features, build = reference.var, reference.uns.get("build")
     else:
         raise InputError(f"The fit has no positions to map {settings.view!r} to; give them with genes=.")
-    return seg.seg_view(tables, features, build=settings.build, features_build=build)
+    return seg.seg_view(
+        tables, features, build=settings.build, features_build=build, value_column=settings.value_column
+    )
 
 
 def read_mutations(tables: Tables, settings: Settings) -> AnnData:

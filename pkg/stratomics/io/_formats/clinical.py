@@ -17,9 +17,17 @@ from ..._core.levels import numbers_or_levels
 from ..._core.outcomes import overall_survival
 from .._parsing.genome import SYMBOL_COLUMNS
 from .._parsing.tables import FrameTable, Table, as_text
-from .._patients.ids import Sample, SampleMap, identify, loose, preferred
+from .._patients.ids import Sample, identify, loose, preferred
 from .._patients.tissue import NORMAL, UNSTATED, tissues_in
-from .clinical_layouts import PATIENT_COLUMNS, gdc_cases, has_patients_in_columns, id_columns, is_from_gdc, turned
+from . import geo
+from .clinical_layouts import (
+    PATIENT_COLUMNS,
+    gdc_cases,
+    has_patients_in_columns,
+    id_columns,
+    is_from_gdc,
+    turned,
+)
 from .opening import open_any_table
 
 _NO_PATIENT = re.compile(f"|CDE_ID:.*|{TOTAL_ROW}")
@@ -36,10 +44,6 @@ class ClinicalTable:
     """Each row's sample if the table names one, else its patient."""
     samples: list[Sample]
     sample_column: str | None
-
-    def sample_map(self) -> SampleMap:
-        listed = dict(zip(self.ids, self.samples, strict=True)) if self.sample_column is not None else {}
-        return SampleMap(listed, is_stated=False)
 
 
 def _unique_names(header: list[str], label: str) -> list[str]:
@@ -67,7 +71,9 @@ def _check_is_clinical(table: Table) -> None:
 def open_clinical(source: Any, *, id_column: str | None = None, **options: Any) -> ClinicalTable:
     """`options` are those of `open_table`."""
     table = open_any_table(source, "The clinical table", **options)
-    if has_patients_in_columns(table):
+    if geo.is_series_matrix(table):
+        table = geo.sample_table(table)
+    elif has_patients_in_columns(table):
         table = turned(table)
     _check_is_clinical(table)
     patient, sample = id_columns(table, id_column)
@@ -95,7 +101,9 @@ def open_clinical(source: Any, *, id_column: str | None = None, **options: Any) 
         stated if by_id.tissue == UNSTATED or stated == NORMAL else by_id.tissue
         for by_id, stated in zip(identify(list(ids)), tissues_in(cells), strict=True)
     ]
-    samples = [Sample(known.patient, tissue) for known, tissue in zip(identify(list(patients)), tissues, strict=True)]
+    samples = [
+        Sample(known.patient, tissue) for known, tissue in zip(identify(list(patients)), tissues, strict=True)
+    ]
     sample_column = None if sample is None else names[sample]
     return ClinicalTable(table.label, cells, table.style, list(ids), samples, sample_column)
 
@@ -108,8 +116,10 @@ def _check_repeats(table: ClinicalTable) -> None:
     if differs.any(axis=None):
         name = differs.any(axis=1).idxmax()
         column = differs.loc[name].idxmax()
-        raise InputError(f"{table.label} has several rows for {name!r}, which differ in {column!r}; "
- "keep one, or name the column of ids with id_column=.")
+        raise InputError(
+            f"{table.label} has several rows for {name!r}, which differ in {column!r}; "
+            "keep one, or name the column of ids with id_column=."
+        )
 
 
 def _typed(column: pd.Series, style: NumberStyle) -> pd.Series:

@@ -66,13 +66,10 @@ def _full_barcodes(table: Table, patient: int) -> int | None:
     if _are_barcodes(_column(table, patient)):
         return None
     for at in dict.fromkeys([*named, *range(len(table.header))]):
-        pairs = [(row[patient], from_barcode(row[at])) for row in table.rows[:20]]
+        pairs = [(row[patient], full.patient) for row in table.rows[:20] if (full := from_barcode(row[at]))]
         # A spreadsheet turns the code 0047 into 47.
-        n_same = sum(
-            full is not None and bool(_UUID.fullmatch(short) or full.patient.endswith(short.upper().zfill(4)))
-            for short, full in pairs
-        )
-        if 2 * n_same > len(pairs):
+        are_same = (_UUID.fullmatch(own) or full.endswith(own.upper().zfill(4)) for own, full in pairs)
+        if 2 * len(pairs) >= len(table.rows[:20]) > 0 and all(are_same):
             return at
     return None
 

@@ -47,7 +47,7 @@ def _is_gmt(path: FilePath | pd.DataFrame) -> bool:
 
 
 def _sets_are_columns(rows: list[list[str]]) -> bool:
-    """Whether the first column holds genes, below its name and any description, and the first row does not."""
+    """Whether the first column holds genes below its name and description, and the first row does not."""
     top = rows[:_ROWS_TO_JUDGE]
     members = [cell for row in top[2:] or top[1:] for cell in (row[2:_ROWS_TO_JUDGE] or row[1:]) if cell]
     down = [row[0] for row in top[2:] or top[1:] if row[0]]
@@ -76,7 +76,9 @@ def _gmt_members(rows: list[list[str]], label: str) -> Members:
     start = 2 if _has_descriptions(rows) else 1
     if start == 1:
         log.info(f"{label}: the sets have no descriptions; each name is followed by its genes.")
-    return ((cells[0], _WEIGHT.sub("", gene) if "," in gene else gene) for cells in rows for gene in cells[start:])
+    return (
+        (cells[0], _WEIGHT.sub("", gene) if "," in gene else gene) for cells in rows for gene in cells[start:]
+    )
 
 
 def _table_members(listed: Table) -> Members:
@@ -91,7 +93,9 @@ def _table_members(listed: Table) -> Members:
             listed.header_is_data()
     if name is None or gene is None:
         if len(columns) != 2:
-            raise InputError(f"{listed.label} is neither a GMT file nor a table with columns 'set' and 'gene'.")
+            raise InputError(
+                f"{listed.label} is neither a GMT file nor a table with columns 'set' and 'gene'."
+            )
         name, gene = columns[::-1] if gene == columns[0] or name == columns[1] else columns
     pairs = listed.read({"set": name, "gene": gene}).itertuples(index=False)
     return ((name, gene.strip()) for name, cell in pairs for gene in re.split("[,;/]", cell))
@@ -106,7 +110,9 @@ def _saved_members(path: FilePath) -> Members:
     node = saved_object(path, None, _holds_sets, "a named list of genes or a data frame")
     if is_table(node):
         return _table_members(FrameTable(table(node), str(path)))
-    return ((name, gene) for name, genes in node.members().items() for gene in as_text(pd.Series(column(genes))))
+    return (
+        (name, gene) for name, genes in node.members().items() for gene in as_text(pd.Series(column(genes)))
+    )
 
 
 def read_gene_sets(path: FilePath | pd.DataFrame) -> dict[str, list[str]]:

@@ -89,7 +89,7 @@ def mask_off_panel(view: AnnData, panels: Mapping[str, Collection[str]]) -> None
 
 
 def _calls_and_samples(tables: Tables) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """The calls of all tables, the samples that they are about, and those that a header lists as sequenced."""
+    """The calls of all tables, their samples, and those that a header lists as sequenced."""
     parts, samples, listed = [], [], []
     for sample, table in each_table(tables):
         stated = [line.split()[1:] for line in table.comments if line.startswith("#sequenced_samples:")]
@@ -188,7 +188,13 @@ def read_maf(
         If the file lacks a column for the gene, the sample or the class of the variant.
     """
     table = open_any_table(path, "The table of mutations")
-    view = maf_view(table, sequenced=sequenced, keep_filtered=keep_filtered, keep_germline=keep_germline, is_dense=panels is not None)
+    view = maf_view(
+        table,
+        sequenced=sequenced,
+        keep_filtered=keep_filtered,
+        keep_germline=keep_germline,
+        is_dense=panels is not None,
+    )
     if panels is not None:
         if not isinstance(panels, Mapping) or not view.obs_names.isin(list(panels)).any():
             raise InputError(f"panels must map samples, such as {examples(view.obs_names)}, to their genes.")

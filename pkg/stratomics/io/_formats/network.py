@@ -47,7 +47,9 @@ def _unnamed_columns(table: Table) -> tuple[int, int]:
     if len(rest) == 1 and all(map(_RELATION.fullmatch, columns[second])):
         return first, rest[0]
     if len(rest) > 1 and isinstance(table, FileTable) and not set(text).isdisjoint(rest):
-        raise InputError(f"Cannot tell which columns of {table.label} hold the genes; name them with columns=.")
+        raise InputError(
+            f"Cannot tell which columns of {table.label} hold the genes; name them with columns=."
+        )
     return first, second
 
 
@@ -72,7 +74,9 @@ def _edge_columns(table: Table) -> tuple[int, int]:
     ends = _unnamed_columns(table)
     if isinstance(table, FileTable) and not _first_row_is_header(table, ends):
         table.header_is_data()
-    log.info(f"{table.label}: the genes are in columns {table.header[ends[0]]!r} and {table.header[ends[1]]!r}.")
+    log.info(
+        f"{table.label}: the genes are in columns {table.header[ends[0]]!r} and {table.header[ends[1]]!r}."
+    )
     return ends
 
 

@@ -33,7 +33,9 @@ _NEUTRAL_WIDTH = 0.1
 _FULL_COVERAGE = 0.8
 
 
-def _rows_of(table: Table, own_sample: str | None, value_column: str | None) -> tuple[pd.DataFrame, list[str]]:
+def _rows_of(
+    table: Table, own_sample: str | None, value_column: str | None
+) -> tuple[pd.DataFrame, list[str]]:
     """A table's segments, and the names of the columns that their values come from."""
     columns = find_columns(table, value_column)
     if columns.sample is None and own_sample is None:
@@ -103,15 +105,15 @@ def _checked_values(values: np.ndarray, columns: list[str], label: str) -> tuple
         are_logged_calls = np.isin(known[~is_zero].round(2), [0, 1, 1.58]).all()
         if is_zero.mean() > 0.5 or (are_logged_calls and (known == _LOG_OF_ZERO).any()):
             raise InputError(
-                f"{label}: {is_zero.mean():.0%} of the values are {_LOG_OF_ZERO}, the logarithm of 0, as when "
-                "QDNAseq exports calls with logTransform = TRUE; export them without it, or the segments."
+                f"{label}: {is_zero.mean():.0%} of the values are {_LOG_OF_ZERO}, the logarithm of 0, as "
+                "when QDNAseq exports calls with logTransform = TRUE; export them without it, or the segments."
             )
         log.info(f"{label}: {is_zero.sum():,} logarithms of a ratio of 0 become {_LOWEST_LOG_RATIO:g}.")
         return np.where(values <= _LOG_OF_ZERO, _LOWEST_LOG_RATIO, values), "log_ratio"
     if names_copies(columns) and (known.min() >= 0 or np.median(known) >= 1):
         # Correcting for purity can take a deletion a little below 0 copies.
         return np.maximum(values, 0), "absolute"
-    kind = kinds.infer_kind(kinds.take_census(AnnData(known[None])), copy_number=True)
+    kind = kinds.infer_kind(kinds.census_of([known]), copy_number=True)
     is_stated = names_log_ratios(columns[0]) and len(known) < _SEGMENTS_TO_JUDGE
     return values, "absolute" if kind == "absolute" and not is_stated else "log_ratio"
 
@@ -181,7 +183,7 @@ def seg_view(
     is_measured = is_covered.mean(axis=0) >= 0.5
     if _lists_only_alterations(segments, neutral, is_covered, features):
         log.warning(
-            f"{label} lists only altered segments, so the gaps between them are taken as neutral ({neutral}). "
+            f"{label} lists only altered segments, so the gaps are taken as neutral ({neutral}). "
             "A sample without any alteration is missing, unless it has a segment."
         )
         is_measured = is_covered.any(axis=0)
@@ -258,4 +260,11 @@ def read_seg(
     max_regions = checks.count("max_regions", max_regions, low=len(CHROMOSOMES) + 1)
     table = open_any_table(path, "The table of segments", separator=separator, decimal=decimal)
     positions, genes_build = placed_genes(genes, genes_build)
-    return seg_view(table, positions, build=build, features_build=genes_build, max_regions=max_regions, value_column=value_column)
+    return seg_view(
+        table,
+        positions,
+        build=build,
+        features_build=genes_build,
+        max_regions=max_regions,
+        value_column=value_column,
+    )

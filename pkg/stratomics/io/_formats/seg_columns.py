@@ -78,7 +78,7 @@ def _sample_column(table: Table, place: list[int]) -> int | None:
     if (named := table.find(*_SAMPLE_COLUMNS)) is not None:
         return named
     at = table.find("id") or 0
-    if at in place or at == table.find(*genome.SYMBOL_COLUMNS, "geneid"):
+    if at in place or squash(table.header[at]) in (*genome.SYMBOL_COLUMNS, "geneid"):
         return None
     names = [row[at] for row in table.rows]
     repeats = len(set(names)) < len(names)

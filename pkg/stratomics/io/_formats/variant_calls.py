@@ -71,7 +71,11 @@ def read_calls(table: Table, own_sample: str | None) -> pd.DataFrame:
         status = {} if (at := table.find("svstatus")) is None else {"status": at}
         sites = [table.read({"gene": at, "sample": sample} | status) for at in partners]
         return pd.concat(sites).replace({"gene": {"NA": ""}}).assign(effect="rearranged")
-    if columns["gene"] is None or columns["effect"] is None or (columns["sample"], own_sample) == (None, None):
+    if (
+        columns["gene"] is None
+        or columns["effect"] is None
+        or (columns["sample"], own_sample) == (None, None)
+    ):
         raise InputError(
             f"{table.label} is not a MAF, with Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification: "
             f"it starts with {examples(table.header, 4)}."
