@@ -143,7 +143,7 @@ def read_gene_sets(path: FilePath | pd.DataFrame) -> dict[str, list[str]]:
         members = _table_members(open_table(path, label))
     sets: dict[str, dict[str, None]] = {}
     for name, gene in members:
-        if name and gene not in ("", "NA"):
+        if name and gene:
             sets.setdefault(name, {})[gene] = None
     if not sets:
         raise InputError(f"{label} is empty, or holds no gene sets.")

@@ -106,7 +106,7 @@ def _checked_values(values: np.ndarray, columns: list[str], label: str) -> tuple
         if is_zero.mean() > 0.5 or (are_logged_calls and (known == _LOG_OF_ZERO).any()):
             raise InputError(
                 f"{label}: {is_zero.mean():.0%} of the values are {_LOG_OF_ZERO}, the logarithm of 0, as "
-                "when QDNAseq exports calls with logTransform = TRUE; export them without it, or the segments."
+                "when QDNAseq exports calls with logTransform = TRUE; export the segments instead."
             )
         log.info(f"{label}: {is_zero.sum():,} logarithms of a ratio of 0 become {_LOWEST_LOG_RATIO:g}.")
         return np.where(values <= _LOG_OF_ZERO, _LOWEST_LOG_RATIO, values), "log_ratio"
