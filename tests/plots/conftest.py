@@ -25,7 +25,8 @@ def network_and_sets(mdata, key="psdf"):
     rng = np.random.default_rng(0)
     genes = mdata["expression"].var_names.to_numpy()
     network = pd.DataFrame({"a": np.repeat(genes, 3), "b": rng.choice(genes, 3 * len(genes))})
-    markers = stx.tl.markers(mdata, groupby=key).sort_values("p_value")
+    markers = stx.tl.markers(mdata, groupby=key).query("view == 'expression'")
+    markers = markers.sort_values("effect", ascending=False)
     sets = {}
     for group, table in markers.groupby("group", observed=True):
         best = table["gene"].drop_duplicates().tolist()

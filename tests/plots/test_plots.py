@@ -29,8 +29,13 @@ NAMES = [
     "survival",
     "network",
     "enrichment",
+    "copy_number",
+    "oncoprint",
+    "pathways",
 ]
 PLOTS = {name: getattr(pl, name) for name in NAMES} | {
+    "agreement": partial(pl.agreement, labels="COC"),
+    "heatmap with genes": partial(pl.heatmap, genes=["TP53", "EGFR", "BRAF"], tracks=["age", "stage"]),
     "named heatmap": partial(pl.heatmap, n_features=30),
     "one view": partial(pl.similarity, view="expression", patients="unfused"),
 }
@@ -80,7 +85,7 @@ def test_no_text_overlaps_or_is_cut_off(name, analysed, drawn_text):
 def test_plots_draw_in_the_given_axes_only(analysed):
     from matplotlib import pyplot
 
-    for plot in PLOTS.values():
+    for plot in (PLOTS[name] for name in [*NAMES, "agreement"]):
         ax, other = Figure().subplots(2)
         assert plot(analysed, ax=ax) is ax
         assert ax.has_data() or ax.child_axes
@@ -222,7 +227,8 @@ def test_large_cohorts_are_sampled(large):
 
 def test_users_text_is_never_mathtext(awkward, drawn_text):
     mdata, _ = awkward
-    for plot in (pl.heatmap, pl.features, pl.network, pl.enrichment):
+    crossed = partial(pl.agreement, labels="<em>site$_$")
+    for plot in (pl.heatmap, pl.features, pl.network, pl.enrichment, pl.pathways, crossed):
         assert any("\\$" in text for text, _ in drawn_text(plot(mdata).figure))
     stx.tl.survival(mdata, groupby="<em>site$_$")
     texts = [text for text, _ in drawn_text(pl.survival(mdata, groupby="<em>site$_$").figure)]
@@ -237,6 +243,14 @@ def test_users_text_is_never_mathtext(awkward, drawn_text):
         (pl.enrichment, "run tl.enrichment first"),
         (partial(pl.heatmap, views="rna"), "views must be one of"),
         (partial(pl.heatmap, n_features=0), "n_features must be"),
+        (pl.pathways, "run tl.enrichment first"),
+        (partial(pl.heatmap, genes="NOPE"), "has the genes 'NOPE'"),
+        (partial(pl.heatmap, tracks="height"), "tracks must be one of"),
+        (partial(pl.oncoprint, genes=["TP53", "NOPE"]), "have 'NOPE'"),
+        (partial(pl.copy_number, view="expression"), "view must be one of"),
+        (partial(pl.agreement, labels="age"), "number of values of 'age'"),
+        (partial(pl.data, plot="pie"), "plot must be one of"),
+        (partial(pl.data, plot="heatmap", colour="red"), "option of pl.heatmap"),
         (partial(pl.heatmap, key="other"), "key must name"),
         (partial(pl.similarity, patients="some"), "patients must be one of"),
         (partial(pl.trace, quantities="speed"), "quantities must be one of"),

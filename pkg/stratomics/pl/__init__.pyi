@@ -1,5 +1,7 @@
+from ._agreement import agreement as agreement
 from ._confounding import confounding as confounding
 from ._consensus import consensus as consensus
+from ._copy_number import copy_number as copy_number
 from ._data import data as data
 from ._enrichment import enrichment as enrichment
 from ._features import features as features
@@ -10,7 +12,9 @@ from ._mixed_comparison import model_comparison as model_comparison
 from ._mixed_information import mutual_information as mutual_information
 from ._mixed_subgroups import subgroups as subgroups
 from ._network import network as network
+from ._oncoprint import oncoprint as oncoprint
 from ._palette import palette as palette
+from ._pathways import pathways as pathways
 from ._replicability import replicability as replicability
 from ._similarity import similarity as similarity
 from ._survival import survival as survival

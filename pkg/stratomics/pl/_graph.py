@@ -30,12 +30,21 @@ def chosen_group(subtype: str | int | None, groups: Sequence[object], filled: Se
     return checks.choice("subtype", name, [str(group) for group in groups])
 
 
-def node_pairs(nodes: pd.Series, edges: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """The edges that join two of the nodes: as pairs of positions, and as rows."""
+def graph_table(group: str, nodes: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """The nodes and the edges that join two of them as one table, in which text that a mark lacks is ""."""
+    edges = edges[edges["source"].isin(nodes["name"]) & edges["target"].isin(nodes["name"])]
+    table = pd.DataFrame({"group": group, "mark": np.repeat(["node", "edge"], [len(nodes), len(edges)])})
+    for part, first in ((nodes, 0), (edges, len(nodes))):
+        for name, column in part.set_axis(range(first, first + len(part))).items():
+            is_text = not pd.api.types.is_numeric_dtype(column.dtype)
+            table[name] = column.astype(object).reindex(table.index, fill_value="") if is_text else column
+    return table
+
+
+def node_pairs(nodes: pd.Series, edges: pd.DataFrame) -> np.ndarray:
+    """The edges as pairs of positions among the nodes."""
     index = pd.Index(nodes.astype(str))
-    pairs = np.column_stack([index.get_indexer(edges[end].astype(str)) for end in ("source", "target")])
-    inside = (pairs >= 0).all(axis=1)
-    return pairs[inside], edges[inside]
+    return np.column_stack([index.get_indexer(edges[end].astype(str)) for end in ("source", "target")])
 
 
 def draw_graph(
@@ -63,9 +72,9 @@ def draw_graph(
     ax.set(xlim=(low[0], low[0] + size[0]), ylim=(low[1], low[1] + size[1]))
     ax.set_axis_off()
     ax.add_collection(LineCollection(list(nodes[pairs]), colors="#c6c6c6", linewidths=widths, zorder=1))
-    backing = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
+    halo = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for label, (x, y), radius in zip(labels, nodes, radii, strict=True):
-        ax.text(x, y - radius - 0.02, label, ha="center", va="top", size=LABEL, color=INK, bbox=backing)
+        ax.text(x, y - radius - 0.02, label, ha="center", va="top", size=LABEL, color=INK, bbox=halo)
     return ax, nodes
 
 

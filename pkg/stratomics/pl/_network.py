@@ -3,13 +3,14 @@
 from itertools import cycle
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from mudata import MuData
 
 from .._base import checks
 from .._core.answers import kept
-from ._graph import chosen_group, draw_graph, node_pairs
+from ._graph import chosen_group, draw_graph, graph_table, node_pairs
 from ._palette import HIGH, INK, LOW, MISSING, grouping
 from .axes import axes, notice, plain, side_legend, styled, swatches
 
@@ -30,7 +31,9 @@ def network(
     """A subtype's network module. Colour gives a gene's direction, and shape the view that shows it.
 
     The direction compares the subtype with all other patients, in expression or in copies.
-    Small hollow circles are connectors: genes in the module only because they join others.
+    Small hollow circles are connectors: genes in the module only because they join others. `pl.data` gives
+    ``group`` and ``mark``: a "node" has ``name``, ``score``, ``direction`` and ``view``, and an "edge"
+    ``source`` and ``target``.
 
     Parameters
     ----------
@@ -54,14 +57,12 @@ def network(
     InputError
         If `tl.network_modules` has not been run for this grouping, or there is no such subtype.
     """
-    answer = kept(mdata, grouping(mdata, groupby)[0], "network_modules")
-    max_genes = checks.count("max_genes", max_genes, high=300)
-    group = chosen_group(subtype, answer["modules"].index, answer["nodes"]["group"].unique())
-    module = answer["nodes"][answer["nodes"]["group"] == group]
-    if module.empty:
+    table = network_data(mdata, groupby=groupby, subtype=subtype, max_genes=max_genes)
+    group, module, _ = _module(mdata, groupby, subtype)
+    if table.empty:
         return notice(axes(ax, (4, 1)), f"Subtype {plain(group)} has no module")
-    nodes = module.nlargest(max_genes, "score")
-    pairs, _ = node_pairs(nodes["gene"], answer["edges"][answer["edges"]["group"] == group])
+    nodes = table[table["mark"] == "node"]
+    pairs = node_pairs(nodes["name"], table[table["mark"] == "edge"])
 
     views = nodes["view"].astype(str).to_numpy()
     # From the cohort's views first, so that a view has the same shape in every subtype's picture.
@@ -70,7 +71,7 @@ def network(
     kinds = np.array([view if view in known else _SEVERAL if view else _CONNECTOR for view in views])
     directions = nodes["direction"].to_numpy(int)
     radii = np.where(kinds == _CONNECTOR, 0.04, 0.075)
-    ax, positions = draw_graph(ax, [plain(gene, 16) for gene in nodes["gene"]], pairs, radii, 0.7)
+    ax, positions = draw_graph(ax, [plain(gene, 16) for gene in nodes["name"]], pairs, radii, 0.7)
 
     colors = np.array([_DIRECTIONS[direction][1] for direction in directions])
     entries = swatches(
@@ -87,3 +88,21 @@ def network(
     extent = f"the best {len(nodes)} of " if len(nodes) < len(module) else ""
     ax.set_title(f"Subtype {plain(group, 24)}: {extent}{len(module):,} gene" + "s" * (len(module) > 1))
     return ax
+
+
+def network_data(
+    mdata: MuData, *, groupby: str | None = None, subtype: str | int | None = None, max_genes: int = 100
+) -> pd.DataFrame:
+    group, module, edges = _module(mdata, groupby, subtype)
+    nodes = module.nlargest(checks.count("max_genes", max_genes, high=300), "score")
+    nodes = nodes[["gene", "score", "direction", "view"]].rename(columns={"gene": "name"})
+    return graph_table(group, nodes, edges[["source", "target"]])
+
+
+def _module(
+    mdata: MuData, groupby: str | None, subtype: str | int | None
+) -> tuple[str, pd.DataFrame, pd.DataFrame]:
+    answer = kept(mdata, grouping(mdata, groupby)[0], "network_modules")
+    group = chosen_group(subtype, answer["modules"].index, answer["nodes"]["group"].unique())
+    nodes, edges = (answer[part][answer[part]["group"] == group] for part in ("nodes", "edges"))
+    return group, nodes, edges

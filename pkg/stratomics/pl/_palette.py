@@ -10,7 +10,7 @@ from mudata import MuData
 
 from .._base import checks
 from .._core.renaming import follow_renaming
-from .._core.store import find_key
+from .._core.store import find_key, fit_keys
 from .._core.views import view_names
 
 # Okabe and Ito's palette, then colours of Paul Tol's that stay apart from it under colour blindness.
@@ -63,6 +63,11 @@ def grouping(mdata: MuData, groupby: str | None) -> tuple[str, pd.Categorical]:
     name = find_key(mdata, None) if groupby is None else groupby
     labels = pd.Categorical(mdata.obs[checks.choice("groupby", name, list(mdata.obs.columns))])
     return name, labels.rename_categories([str(label) for label in labels.categories])
+
+
+def group_title(mdata: MuData, groupby: str) -> str:
+    """What to call the groups on an axis or a legend."""
+    return "Subtype" if groupby in fit_keys(mdata) else groupby
 
 
 def subtypes(mdata: MuData, key: str | None) -> tuple[str, pd.Categorical]:

@@ -1,5 +1,6 @@
 """Patients along an axis: their order, the sample drawn from a large cohort, and the strip of subtypes."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -9,8 +10,9 @@ from matplotlib.colors import to_rgba_array
 from mudata import MuData
 
 from .._base.errors import InputError
+from .._core.views import cohort_rows
 from ._palette import INK, MISSING, group_colors
-from .axes import SMALL, inches, plain, swatches
+from .axes import SMALL, inches, plain, swatches, text_inches
 
 MAX_PATIENTS = 1500
 
@@ -51,6 +53,28 @@ def patients_text(shown: int, total: int) -> str:
     return f"{total:,} patient" + "s" * (total != 1)
 
 
+def rows_in_view(mdata: MuData, name: str, patients: np.ndarray) -> np.ndarray:
+    """The view's row for each of these rows of the cohort; -1 for a patient who lacks the view."""
+    return np.asarray(pd.Index(cohort_rows(mdata, name)).get_indexer(patients))
+
+
+def in_order(names: Iterable[object]) -> pd.Categorical:
+    """Names as categories in the order in which they first occur, which is the order of drawing."""
+    codes, distinct = pd.factorize(np.array([*map(str, names)], dtype=object))
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
+
+
+def cells(rows: pd.DataFrame, columns: pd.DataFrame, **matrices: np.ndarray) -> pd.DataFrame:
+    """Matrices in long form: a row for each cell, with what `rows` and `columns` say of its place."""
+    down, across = np.divmod(np.arange(len(rows) * len(columns)), max(len(columns), 1))
+    places = [rows.iloc[down].reset_index(drop=True), columns.iloc[across].reset_index(drop=True)]
+    return pd.concat(places, axis=1).assign(**{name: matrix.ravel() for name, matrix in matrices.items()})
+
+
+def patient_columns(mdata: MuData, labels: pd.Categorical, shown: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"patient": in_order(mdata.obs_names[shown]), "group": labels[shown]})
+
+
 def runs(codes: np.ndarray) -> list[tuple[int, int]]:
     """The start and stop of each stretch of equal codes."""
     edges = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]
@@ -67,7 +91,7 @@ def subtype_strip(ax: Axes, labels: pd.Categorical, *, named: bool = True) -> No
     inches_each = inches(ax)[0] / len(labels)
     for start, stop in runs(labels.codes) if named else ():
         name = plain(labels[start])
-        if (stop - start) * inches_each > 0.08 * len(name) + 0.02:
+        if (stop - start) * inches_each > text_inches(name) + 0.03:
             is_dark = colors[labels.codes[start], :3] @ (0.3, 0.59, 0.11) < 0.5
             color = "white" if is_dark else INK
             ax.text((start + stop) / 2, 0.45, name, ha="center", va="center", fontsize=SMALL, color=color)
@@ -78,3 +102,20 @@ def subtype_swatches(labels: pd.Categorical) -> list:
     sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
     colors = group_colors(labels.categories).items()
     return swatches({f"{name} ({n:,})": color for (name, color), n in zip(colors, sizes, strict=True) if n})
+
+
+def named_strip(ax: Axes, labels: pd.Categorical, title: str) -> None:
+    """A strip of subtypes with its title on the left."""
+    subtype_strip(ax, labels)
+    ax.set_ylabel(plain(title, 18), rotation=0, ha="right", va="center", fontsize=SMALL)
+
+
+def unnamed_groups(labels: pd.Categorical, width: float) -> dict[str, str]:
+    """The colours of the groups that a strip of about this many inches may have no room to name."""
+    shares = np.bincount(labels.codes, minlength=len(labels.categories)) / len(labels)
+    colors = group_colors(labels.categories).items()
+    return {
+        name: color
+        for (name, color), share in zip(colors, shares, strict=True)
+        if 0 < 0.85 * share * width <= text_inches(plain(name)) + 0.03
+    }

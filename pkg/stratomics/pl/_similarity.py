@@ -13,8 +13,10 @@ from .._core.views import cohort_rows
 from ._palette import MUTED, SEQUENTIAL, subtypes
 from ._patients import (
     by_subtype,
+    cells,
     fusion_probabilities,
     numbers,
+    patient_columns,
     patients_text,
     subtype_strip,
     subtype_swatches,
@@ -37,6 +39,7 @@ def similarity(
     """The posterior probability that two patients share a cluster, under a strip of their subtypes.
 
     Above 500 patients, an even sample of each group is drawn, so no larger matrix is ever made.
+    `pl.data` gives ``patient``, ``group``, ``other_patient``, ``other_group`` and ``similarity``.
 
     Parameters
     ----------
@@ -44,7 +47,7 @@ def similarity(
         A fitted cohort. Reads the draws through `tl.similarity`, ``obs[key]``,
         ``obs[key + "_p_fused"]`` and the view's ``obs[key]``.
     key
-        The fit; by default the only one.
+        The fit; by default the latest.
     view
         The view whose clusters count, and order the patients. By default the probability is averaged
         over the fit's main views, and patients are ordered by subtype.
@@ -62,6 +65,33 @@ def similarity(
     InputError
         If there is no fit, or it has no such view, or no fusion probabilities to choose patients by.
     """
+    matrix, shown, chosen = _matrix(mdata, key, view, patients)
+    title = f"{patients.capitalize()} patients" + ("" if view is None else f", in {plain(view, 20)}")
+    if not len(shown):
+        return notice(axes(ax, (3.2, 3.2)), f"{title}: none")
+    ax = axes(ax, (3.2, 3.2))
+    ax.imshow(matrix, SEQUENTIAL, vmin=0, vmax=1, extent=(0, len(shown), len(shown), 0), interpolation="none")
+    ax.set(xticks=[], yticks=[], xlabel=patients_text(len(shown), len(chosen)))
+    ax.spines[:].set(visible=True, color=MUTED, linewidth=0.5)
+    strip = ax.inset_axes((0, 1.015, 1, 0.055))
+    subtype_strip(strip, shown["group"].array, named=view is None)
+    strip.set_title(title)
+    side_legend(ax, subtype_swatches(chosen), "Subtype", reserve=1.35)
+    side_colorbar(ax, SEQUENTIAL, (0, 1), "P(same cluster)")
+    return ax
+
+
+def similarity_data(
+    mdata: MuData, *, key: str | None = None, view: str | None = None, patients: str = "all"
+) -> pd.DataFrame:
+    matrix, shown, _ = _matrix(mdata, key, view, patients)
+    return cells(shown, shown.add_prefix("other_"), similarity=matrix)
+
+
+def _matrix(
+    mdata: MuData, key: str | None, view: str | None, patients: str
+) -> tuple[np.ndarray, pd.DataFrame, pd.Categorical]:
+    """The similarities in the order of drawing, the patients drawn, and the subtypes of all those chosen."""
     key, labels = subtypes(mdata, key)
     wanted = labels.codes >= 0
     if checks.choice("patients", patients, ("all", "fused", "unfused")) != "all":
@@ -70,28 +100,15 @@ def similarity(
     groups = labels if view is None else _view_clusters(mdata, key, view)
     order = by_subtype(groups, -labels.codes, numbers(mdata.obs, f"{key}_confidence"))
     order = order[wanted[order]]
-    title = f"{patients.capitalize()} patients" + ("" if view is None else f", in {plain(view, 20)}")
     if not len(order):
-        return notice(axes(ax, (3.2, 3.2)), f"{title}: none")
+        return np.zeros((0, 0)), patient_columns(mdata, labels, order), labels[order]
     shown = thin(order, groups.codes, _MAX_PATIENTS)
     # Sharing a cluster in every view at once is so rare in real cohorts that its matrix is nearly blank.
     views = [view] if view is not None else fit_of(mdata, key)["params"].get("main_views", [None])
     ids = mdata.obs_names[shown]
     matrix = np.mean([tl.similarity(mdata, key=key, view=name, patients=ids) for name in views], axis=0)
     within = _order_within(matrix, groups.codes[shown])
-
-    ax = axes(ax, (3.2, 3.2))
-    extent = (0, len(shown), len(shown), 0)
-    ax.imshow(matrix[np.ix_(within, within)], SEQUENTIAL, vmin=0, vmax=1, extent=extent, interpolation="none")
-    ax.set(xticks=[], yticks=[], xlabel=patients_text(len(shown), len(order)))
-    ax.spines[:].set(visible=True, color=MUTED, linewidth=0.5)
-    strip = ax.inset_axes((0, 1.015, 1, 0.055))
-    subtype_strip(strip, labels[shown[within]], named=view is None)
-    strip.set_title(title)
-    entries = subtype_swatches(labels[order])
-    side_legend(ax, entries, "Subtype", reserve=1.35)
-    side_colorbar(ax, SEQUENTIAL, (0, 1), "P(same cluster)")
-    return ax
+    return matrix[np.ix_(within, within)], patient_columns(mdata, labels, shown[within]), labels[order]
 
 
 def _view_clusters(mdata: MuData, key: str, view: str) -> pd.Categorical:

@@ -59,16 +59,21 @@ def plain(text: object, limit: int = 40) -> str:
     return line.replace("$", r"\$")
 
 
+def text_inches(text: str, size: float = SMALL) -> float:
+    """About how wide a line is. Measuring it would take longer than drawing it."""
+    return size / 72 * sum(0.33 if c in " .,:;'()-fijlrtI" else 0.7 if c.isupper() else 0.63 for c in text)
+
+
 class FreeAxes(Axes):
     """Axes whose figure is cropped to its contents when saved, so that a plot may choose their size."""
 
 
-def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    """The caller's axes, or new ones whose plotting area is about `size` inches."""
+def axes(ax: Axes | None, size: tuple[float, float], margins: tuple[float, float] = _MARGINS) -> Axes:
+    """The caller's axes, or new ones of about `size` inches, with `margins` for labels."""
     if ax is None:
         from matplotlib import pyplot
 
-        figure = pyplot.figure(figsize=(size[0] + _MARGINS[0], size[1] + _MARGINS[1]), layout="constrained")
+        figure = pyplot.figure(figsize=(size[0] + margins[0], size[1] + margins[1]), layout="constrained")
         ax = figure.add_subplot()
     elif isinstance(ax, FreeAxes):
         ax.figure.set_size_inches(size)  # type: ignore[union-attr]
@@ -90,11 +95,12 @@ def inches(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
 
-def stack(ax: Axes, heights: Sequence[float], gap: float) -> list[Axes]:
-    """Divide `ax` into panels from the top down. `heights` and `gap` share any one unit."""
+def stack(ax: Axes, heights: Sequence[float], gap: float | Sequence[float]) -> list[Axes]:
+    """Divide `ax` into panels from the top down, with one `gap` between them or one below each."""
     ax.set_axis_off()
-    total = sum(heights) + gap * (len(heights) - 1)
-    bottoms = total - np.cumsum(heights) - gap * np.arange(len(heights))
+    gaps = np.array(gap if isinstance(gap, Sequence) else [*[gap] * (len(heights) - 1), 0])
+    total = sum(heights) + gaps.sum()
+    bottoms = total - np.cumsum(heights + gaps) + gaps
     return [
         tidy(ax.inset_axes((0, bottom / total, 1, height / total)))
         for bottom, height in zip(bottoms, heights, strict=True)
@@ -122,7 +128,7 @@ def side_legend(
     It starts `drop` inches below their top, and takes more columns to leave `reserve` inches free below.
     """
     rows = max(4, int((inches(ax)[1] - drop - reserve) / 0.17) - 1)
-    style.setdefault("handlelength", 1.1)
+    style = {"handlelength": 1.1, "ncols": max(1, -(-len(handles) // rows)), **style}
     legend = Legend(
         ax,
         handles,
@@ -131,7 +137,6 @@ def side_legend(
         loc="upper left",
         bbox_to_anchor=(1, 1),
         bbox_transform=ax.transAxes + ScaledTranslation(0.1, -drop, ax.figure.dpi_scale_trans),
-        ncols=max(1, -(-len(handles) // rows)),
         alignment="left",
         frameon=False,
         borderaxespad=0,

@@ -11,8 +11,8 @@ from mudata import MuData
 from .._base import checks
 from .._base.errors import InputError
 from .._core.blocks import Block, dense, gather
-from .._core.genome import places_of
 from .._core.kinds import COPY_NUMBER_KINDS, kind_of, named_like_copy_number
+from .._core.loci import SPANS, in_genome_order
 from ._rules import apply_rule, choose_rule
 from .values import value_blocks
 
@@ -27,7 +27,8 @@ _MUTATION_NAME = re.compile(r"mut|maf|snv|variant|somatic", re.IGNORECASE)
 _EXPRESSION_NAMES = (re.compile(r"expr|rna|gex|transcript", re.I), re.compile(r"prot|rppa", re.I))
 # Methylation and microRNAs go by genes' names too, but more of them means less of the gene.
 _REGULATOR_NAME = re.compile(r"meth|dnam|cpg|mir|micro_?rna", re.IGNORECASE)
-_FEWEST_BANDS = 3
+_FEWEST_ON_AN_ARM = 3
+_LEAST_SPREAD = 0.25  # of the arm's length, between the middle 80% of its features
 
 
 def measure_of(view: AnnData, name: str) -> str:
@@ -43,7 +44,9 @@ def measure_of(view: AnnData, name: str) -> str:
 
 
 def views_measuring(mdata: MuData, *measures: str) -> list[str]:
-    return [name for name, view in mdata.mod.items() if measure_of(view, name) in measures]
+    """The views that hold the first of these measures, then those that hold the next."""
+    held = {name: measure_of(view, name) for name, view in mdata.mod.items()}
+    return [name for measure in measures for name in held if held[name] == measure]
 
 
 def one_view(mdata: MuData, view: str | None, *measures: str) -> str:
@@ -67,6 +70,13 @@ def usable_features(view: AnnData) -> np.ndarray:
     return np.flatnonzero((view.var["set_aside"] == "").to_numpy(dtype=bool))
 
 
+def measured_features(view: AnnData) -> np.ndarray:
+    """The usable features and the constant ones, which say that no patient has a gain or loss there."""
+    if "set_aside" not in view.var:
+        return np.arange(view.n_vars)
+    return np.flatnonzero(view.var["set_aside"].isin(["", "constant"]))
+
+
 def call_blocks(view: AnnData, name: str, columns: np.ndarray, *, deep: bool = False) -> Iterator[Block]:
     """Copy number as -1, 0 and 1: the calls that the models saw, or else those of the default rule.
 
@@ -85,22 +95,20 @@ def calls_of(view: AnnData, name: str, columns: np.ndarray, *, deep: bool = Fals
     return gather(call_blocks(view, name, columns, deep=deep), view.n_obs, len(columns))
 
 
-def arm_calls(view: AnnData, name: str, places: pd.DataFrame | None = None) -> pd.DataFrame:
+def arm_calls(view: AnnData, name: str, loci: pd.DataFrame) -> pd.DataFrame:
     """Patients by arms, in genome order: 1 where over half of an arm's features are gained, -1 where lost.
 
-    An arm is called if it is itself a feature, or has features in three bands. Where a feature's band is
-    unknown, it counts as a band.
+    An arm is called if it is itself a feature, or has three or more that are spread along it, unlike those
+    of one amplicon.
     """
-    places = (places_of(view) if places is None else places).reset_index(names="feature")
-    # A feature that no patient has altered is set aside as constant, yet it says that the arm is whole.
-    measured = view.var["set_aside"].isin(["", "constant"]).to_numpy() if "set_aside" in view.var else True
-    arms = {}
-    for arm, on_arm in (
-        places[measured & (places["arm"] != "")].sort_values("order").groupby("arm", sort=False)
-    ):
-        is_spread = on_arm["band"].where(on_arm["band"] != "", on_arm["feature"]).nunique() >= _FEWEST_BANDS
-        if is_spread or on_arm["feature"].astype(str).str.removeprefix("chr").eq(arm).any():
-            arms[arm] = on_arm.index.to_numpy()
+    loci = in_genome_order(loci.iloc[measured_features(view)])
+    positions, features, arms = loci["position"].to_numpy(), loci["feature"].to_numpy(), {}
+    for arm, at in sorted(loci.groupby("arm").indices.items(), key=lambda item: item[1][0]):
+        if arm in SPANS:
+            spread = np.ptp(np.quantile(positions[at], (0.1, 0.9))) / np.ptp(SPANS[arm])
+            is_covered = len(at) >= _FEWEST_ON_AN_ARM and spread >= _LEAST_SPREAD
+            if is_covered or {arm, f"chr{arm}"} & set(features[at]):
+                arms[arm] = loci.index[at]
     arm_of = np.full(view.n_vars, -1)
     for position, features in enumerate(arms.values()):
         arm_of[features] = position

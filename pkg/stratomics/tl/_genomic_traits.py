@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.genome import canonical_genes, genes_of, has_gene, places_of
+from .._core.genome import canonical_genes, genes_of, has_gene
+from .._core.loci import loci_of
 from .._core.words import listed
 from ..pp import alterations
 from ..pp.values import value_blocks
@@ -20,6 +21,43 @@ _TOGETHER = 0.85
 _ARMS_NAMED = 3
 _CROWDED_BAND = 5
 _EVENTS = {"gain": 1, "loss": -1, "amplification": 2, "deep deletion": -2}
+# A peak holds many genes with nearly the same calls. A known target near its top names it.
+_KNOWN_TARGETS = (
+    *(
+        "AKT1",
+        "AKT2",
+        "AKT3",
+        "ALK",
+        "AR",
+        "BCL2L1",
+        "BRAF",
+        "CCND1",
+        "CCND2",
+        "CCND3",
+        "CCNE1",
+        "CDK4",
+        "CDK6",
+    ),
+    *(
+        "E2F3",
+        "EGFR",
+        "ERBB2",
+        "FGFR1",
+        "FGFR2",
+        "FGFR3",
+        "IGF1R",
+        "KIT",
+        "KRAS",
+        "MCL1",
+        "MDM2",
+        "MDM4",
+        "MET",
+    ),
+    *("MITF", "MYB", "MYC", "MYCL", "MYCN", "NKX2-1", "PDGFRA", "PIK3CA", "SOX2", "TERT", "YAP1", "ZNF217"),
+    *("APC", "ARID1A", "ATM", "BAP1", "BRCA1", "BRCA2", "CDKN1B", "CDKN2A", "CHD1", "MAP2K4", "NF1", "NF2"),
+    *("PTEN", "RB1", "SMAD4", "SMARCB1", "STK11", "TP53", "VHL", "ZNRF3"),
+)
+_TARGET_FAVOUR = 1.15
 _GENE_ID = re.compile(r"ENSG\d|^\d+$|\|| \(\d+\)")
 
 
@@ -41,7 +79,7 @@ def _names(view: AnnData, positions: np.ndarray) -> list[str]:
 
 def copy_number_traits(view: AnnData, name: str, codes: np.ndarray, n_groups: int) -> pd.DataFrame:
     """Rows of the kinds "arm", "focal" and "burden". `codes` are the groups of the view's patients."""
-    places, columns = places_of(view), alterations.usable_features(view)
+    places, columns = loci_of(view), alterations.usable_features(view)
     arms = alterations.arm_calls(view, name, places)
     counts = np.zeros((len(_EVENTS) + 1, n_groups, view.n_vars))
     n_altered, n_known = np.zeros((2, view.n_obs))
@@ -150,7 +188,9 @@ def _focal_traits(view: AnnData, places: pd.DataFrame, counts: np.ndarray, alone
     is_focal &= (arms[feature] != "") | ((arms == "").mean() > 0.5)
     peak = np.where(arms[feature] == "", feature.astype(str), arms[feature])
     table = table.assign(feature=feature, direction=np.array([*_EVENTS])[event], peak=peak, sign=event % 2)
-    table = joined([table[is_focal & is_deep], table[is_focal & ~is_deep]])
+    is_target = canonical_genes(view)[feature].isin(_KNOWN_TARGETS) if len(table) else False
+    table = table.assign(is_deep=is_deep, merit=table["effect"] * np.where(is_target, _TARGET_FAVOUR, 1))
+    table = table[is_focal].sort_values(["is_deep", "merit"], ascending=False)
     table = table.drop_duplicates(["code", "peak", "sign"]).sort_values(
         "effect", ascending=False, kind="stable"
     )

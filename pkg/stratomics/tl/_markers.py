@@ -11,11 +11,13 @@ from .._base.errors import InputError
 from .._base.log import examples, log
 from .._core import answers
 from .._core.blocks import check_matrix
-from .._core.grouping import MAX_GROUPS, Grouping, clinical_variable, grouping_of, table_of
+from .._core.grouping import Grouping, clinical_variable, grouping_of, table_of
 from .._core.kinds import kind_of
+from .._core.measures import derived_column, is_batch_like
 from .._core.views import cohort_rows, view_names
 from ._view_markers import view_tables
 
+_MAX_LEVELS = 1000
 _LABELS = ("group", "view", "feature", "gene", "symbol", "direction")
 # A whole transcriptome has 100,000 rows, so what needs no more digits is kept in single precision.
 _NUMBERS = {
@@ -57,8 +59,9 @@ def markers(
         of patients with a gain and with a loss, and mutations by the share mutated.
         ``"none"`` tests ``X`` itself, as limma would.
     covariates
-        Columns of ``mdata.obs`` to hold constant in a linear model: numbers as they are, and text as
-        levels. By default those that `pp.adjust` took out of each view; ``[]`` for none.
+        Columns of ``mdata.obs`` to hold constant in a linear model: numbers as they are, and text or
+        numbered batches as levels. By default those that `pp.adjust` took out of each view;
+        ``[]`` for none.
 
     Returns
     -------
@@ -111,7 +114,7 @@ def markers(
     }
     table = _table(mdata, grouping, held, ranked)
     used = list(dict.fromkeys(column for columns in held.values() for column in columns))
-    read = {"columns": [grouping.name, *used], "views": names, "calls": names}
+    read = {"columns": [grouping.name, *mdata.obs.columns.intersection(used)], "views": names, "calls": names}
     answers.keep(mdata, grouping.name, "markers", table, arguments, **read)
     mdata.uns[grouping.name]["markers_params"] = {"transform": transform, "covariates": used}
     return table
@@ -137,7 +140,7 @@ def _table(mdata: MuData, grouping: Grouping, covariates: dict[str, list[str]], 
     for name, held in covariates.items():
         rows = cohort_rows(mdata, name)
         codes = grouping.codes[rows]
-        design = _design(mdata.obs[held].iloc[rows[codes >= 0]]) if held else None
+        design = _design(_covariates(mdata, held).iloc[rows[codes >= 0]]) if held else None
         for code, table in view_tables(mdata.mod[name], name, codes, len(grouping.labels), design, ranked):
             label = grouping.labels[code]
             tables[label].append(table.assign(group=label, view=name))
@@ -155,12 +158,20 @@ def _table(mdata: MuData, grouping: Grouping, covariates: dict[str, list[str]], 
 def _checked_covariates(mdata: MuData, grouping: Grouping, given: str | Iterable[str]) -> list[str]:
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     others = [column for column in mdata.obs.columns if column != grouping.name]
+    others += [name for name in listed if name not in mdata.obs and derived_column(mdata, name) is not None]
     return checks.choices("covariates", listed, others) if listed else []
 
 
 def _adjusted_for(mdata: MuData, grouping: Grouping, name: str) -> list[str]:
     columns = np.ravel(mdata.mod[name].uns.get("adjustment", {}).get("covariates", [])).tolist()
     return _checked_covariates(mdata, grouping, [column for column in columns if column != grouping.name])
+
+
+def _covariates(mdata: MuData, names: list[str]) -> pd.DataFrame:
+    """Columns of `obs`, or ones that the data give, such as "tcga_site". Numbered batches become levels."""
+    columns = {name: mdata.obs[name] if name in mdata.obs else derived_column(mdata, name) for name in names}
+    table = pd.DataFrame(columns)
+    return table.astype({name: "category" for name in names if is_batch_like(name, table[name])})
 
 
 def _design(covariates: pd.DataFrame) -> np.ndarray:
@@ -171,8 +182,8 @@ def _design(covariates: pd.DataFrame) -> np.ndarray:
         if not isinstance(values.dtype, pd.CategoricalDtype):
             scaled = (values - values.mean()) / (values.std() or 1)
             columns.append(np.column_stack([scaled.fillna(0), values.isna()]))
-        elif (n_levels := values.nunique()) > MAX_GROUPS:
-            raise InputError(f"Covariate {name!r} has {n_levels:,} levels; the limit is {MAX_GROUPS}.")
+        elif (n_levels := values.nunique()) > _MAX_LEVELS:
+            raise InputError(f"Covariate {name!r} has {n_levels:,} levels; the limit is {_MAX_LEVELS:,}.")
         else:
             columns.append(pd.get_dummies(values).to_numpy())
     return np.hstack(columns).astype(float)
