@@ -56,7 +56,8 @@ def test_every_seg_has_the_values_of_its_text(test_data):
     paths += test_data.glob("formats/cbio*/*.seg")
     assert len(paths) >= 9
     for path in paths:
-        rows = [row for row in raw_rows(path) if row[1].isdigit()]
+        rows = [[row[0], row[1].removeprefix("chr"), *row[2:]] for row in raw_rows(path)]
+        rows = [row for row in rows if row[1].isdigit()]
         sample, chromosome, start, end, _, mean = max(rows, key=lambda row: float(row[3]) - float(row[2]))
         view, middle = stx.io.read_seg(path), (float(start) + float(end)) / 2
         assert view.n_obs == len({row[0] for row in rows})

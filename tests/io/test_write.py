@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import stratomics as stx
+from stratomics._core.copying import copied_if
 
 
 @pytest.fixture
@@ -90,3 +91,24 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     stx.io.write_table(frame.rename_axis("patient"), path)
     assert path.read_text() == "patient\t'@x\ty\n'=1+1\t-1.5\t'-A1\nP\tNA\tok\n"
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_bare_signs_are_left_alone(tmp_path):
+    cells = ["+", "-", "++", "+/-", "-1+1", "+A1"]
+    stx.io.write_table(pd.DataFrame({"ER": cells}), tmp_path / "table.tsv", index=False)
+    assert (tmp_path / "table.tsv").read_text().split()[1:] == [*cells[:4], "'-1+1", "'+A1"]
+
+
+def test_a_result_is_compressed(tmp_path):
+    calls = pd.DataFrame(np.zeros((2000, 200)), index=map("G{}".format, range(2000))).add_prefix("P")
+    stx.io.write(stx.io.read_cohort({"cn": calls}), tmp_path / "result.h5mu")
+    assert (tmp_path / "result.h5mu").stat().st_size < calls.size * 4 / 2
+
+
+def test_new_names_of_subtypes_reach_the_other_labels(acc_fit, tmp_path):
+    renamed = copied_if(True, acc_fit)
+    renamed.obs["psdf"] = renamed.obs["psdf"].cat.rename_categories("type {}".format)
+    stx.io.write(renamed, tmp_path / "result.h5mu")
+    fused = stx.io.read_cohort(tmp_path / "result.h5mu").obs["psdf_fused"].dropna()
+    assert len(fused) > 0
+    assert all(name.startswith("type ") for name in fused)

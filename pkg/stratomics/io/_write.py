@@ -10,18 +10,24 @@ from mudata import MuData
 from .._base.errors import InputError
 from .._base.paths import FilePath, first_line, replacing
 from .._core.container import rebuilt, separate_views
+from .._core.renaming import follow_renaming
 from ._shielded import shielded
 from ._storable import storable, storable_key, storable_view
 
-_FORMULA = re.compile(r"\s*[=+\-@]")
+# Signs alone, as a strand or a stain's "++" is written, cannot start a formula.
+_FORMULA = re.compile(r"(?![\s+\-/]*$)\s*[=+\-@]")
+# The lightest gzip, which every HDF5 library reads, makes a result a quarter of the size. Past this many
+# values it would take longer than the fit.
+_MAX_COMPRESSED_VALUES = 100_000_000
 
 
 def write(mdata: MuData, path: FilePath) -> None:
     """Save a cohort, with every fit and answer in it, as an .h5mu file.
 
-    The file is written beside `path` and renamed when it is complete. `mdata` is not changed. Dates and
-    columns of mixed types are stored as text. A "/" in a column name or key is stored as "%2F", which
-    `read_cohort` turns back.
+    The file is written beside `path` and renamed when it is complete. It is compressed, unless the
+    views have over 100 million values. Dates and columns of mixed types are stored as text. A "/" in a
+    column name or key is stored as "%2F", which `read_cohort` turns back. `mdata` is not changed, except that
+    new names given to a fit's subtypes are carried over to its other labels.
 
     Parameters
     ----------
@@ -37,12 +43,15 @@ def write(mdata: MuData, path: FilePath) -> None:
     """
     if not isinstance(mdata, MuData):
         raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")
+    follow_renaming(mdata)
+    n_values = sum(view.n_obs * view.n_vars for view in mdata.mod.values())
+    compression = {"compression": "gzip", "compression_opts": 1} if n_values <= _MAX_COMPRESSED_VALUES else {}
     with separate_views():
         views = {storable_key(name): storable_view(view) for name, view in mdata.mod.items()}
         stored = rebuilt(mdata, views, storable)
         with replacing(path) as draft, shielded(draft) as file:
             try:
-                mudata.write_h5mu(file, stored)
+                mudata.write_h5mu(file, stored, **compression)
             except OSError:
                 raise
             except Exception as error:
@@ -58,7 +67,7 @@ def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool = True) -> N
     """Save a table as tab-separated text that is safe to open in a spreadsheet.
 
     Text that starts with ``=``, ``+``, ``-`` or ``@`` gets a leading apostrophe, so that it is never run as
-    a formula. Numbers are left alone, and missing values are written as ``NA``.
+    a formula. Numbers and bare signs, such as ``+`` or ``+/-``, are left alone. Missing values are ``NA``.
 
     Parameters
     ----------

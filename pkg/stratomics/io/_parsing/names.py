@@ -36,7 +36,7 @@ _QUALIFIERS = (
 _ANNOTATION = re.compile(
     f"({_QUALIFIERS})*(({_ANNOTATION_WORDS}|{_MEASURE_WORDS})({_QUALIFIERS})*){{1,5}}|unnamed\\d+"
 )
-_GENES_LIKE_ANNOTATIONS = {"MAX", "GC", "MAL", "CHRM", "VARS", "MAD", "MARK", "SEM", "LOX"}
+_GENES_LIKE_ANNOTATIONS = {"CNBP", "CPM", "GC", "MAX"}
 _TEST_STATISTICS = {"t", "b", "f", "z", "p", "q", "lr"}
 
 NOT_A_ROW = re.compile(

@@ -27,6 +27,7 @@ _ROWS_IN_WIDE_BLOCKS = (100, 400)
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 100_000
 _CELLS_FOR_STYLE = 20_000
+_FEW_COLUMNS = 10
 _MAX_COMMENTS = 100_000
 _COMMENT_MARKS = ("#", "!")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
@@ -287,6 +288,18 @@ class FileTable(Table):
         affordable = self.path.stat().st_size // (100 * width)
         return max(_CELLS_PER_BLOCK // width, int(np.clip(affordable, *_ROWS_IN_WIDE_BLOCKS)))
 
+    def _text_options(self, text: Collection[int], columns: Sequence[int] | None) -> dict[str, Any]:
+        """How pandas is told to leave "NA" and "007" alone in some columns, and not in the others."""
+        numbers = set(columns or range(len(self.header))).difference(text)
+        if len(numbers) <= _FEW_COLUMNS:
+            return {
+                "dtype": dict.fromkeys(text, object),
+                "na_values": dict.fromkeys(numbers, MISSING_SPELLINGS),
+            }
+        # A list for each of thousands of columns is slow. Newer pandas looks for missing values in
+        # converted text too, and the space keeps it from finding any.
+        return {"converters": dict.fromkeys(text, "{} ".format), "na_values": MISSING_SPELLINGS}
+
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
         if not self.rows:
             raise InputError(f"{self.label} has a header but no rows.")
@@ -299,9 +312,7 @@ class FileTable(Table):
                     header=None,
                     usecols=columns,
                     skiprows=self.n_skipped,
-                    # Newer pandas looks for missing values in converted text too; the space keeps "NA" an id.
-                    converters=dict.fromkeys(text, "{} ".format),
-                    na_values=MISSING_SPELLINGS,
+                    **self._text_options(text, columns),
                     keep_default_na=False,
                     skipinitialspace=self.separator != " ",
                     low_memory=False,

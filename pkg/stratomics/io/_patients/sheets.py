@@ -9,7 +9,7 @@ from ..._base.errors import InputError
 from ..._base.log import examples
 from ..._core.cells import MISSING, fold, id_text, squash
 from .ids import Sample, SampleMap, from_barcode
-from .tissue import NORMAL, UNSTATED, tissues_in
+from .tissue import NORMAL, PRIMARY, UNSTATED, is_tumour, tissues_in
 
 SAMPLE_COLUMNS = (
     *("sample", "sampleid", "colname", "samplename", "samplesubmitterid", "samplessubmitterid"),
@@ -54,10 +54,10 @@ def tissues_of(sheet: pd.DataFrame) -> list[int]:
 def sample_map(columns: Iterable[Sequence[str]], samples: Sequence[Sample], *, is_stated: bool) -> SampleMap:
     """The samples under each column of ids. An id that stands for different samples is left out."""
     listed: dict[str, Sample] = {}
-    for ids in columns:
+    for ids in () if set(samples) == {Sample("")} else columns:
         found: dict[str, set[Sample]] = {}
         for name, sample in zip(ids, samples, strict=True):
-            if name and sample != Sample(""):
+            if name:
                 found.setdefault(name, set()).add(sample)
         listed = {name: own.pop() for name, own in found.items() if len(own) == 1} | listed
     return SampleMap(listed, is_stated=is_stated)
@@ -71,6 +71,10 @@ def stated_map(sheet: pd.DataFrame | Mapping[Any, Any] | pd.Series, label: str) 
     patient, tissues = column_of(sheet, PATIENT_COLUMNS), tissues_of(sheet)
     if sample is None or (patient is None and set(tissues) <= {UNSTATED}):
         raise InputError(f"{label} must have columns 'sample' and 'patient', not {examples(sheet.columns)}.")
+    if (column := column_of(sheet, ("tissuetype", "sampletype", "tissue"))) is not None:
+        # The user's word that a sample is a tumour outweighs an ending such as _N.
+        pairs = zip(tissues, texts(sheet[column]), strict=True)
+        tissues = [PRIMARY if tissue == UNSTATED and is_tumour(text) else tissue for tissue, text in pairs]
     ids = texts(sheet[sample])
     owners = [""] * len(ids) if patient is None else texts(sheet[patient])
     owners = ["" if fold(owner) in MISSING - {"na"} else owner for owner in owners]
