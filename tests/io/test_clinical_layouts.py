@@ -47,6 +47,8 @@ def test_each_layout_gives_barcodes_and_survival(tmp_path, layout):
 def test_own_ids_are_kept_beside_barcodes(tmp_path):
     clinical = stx.io.read_clinical(saved(tmp_path, f"patient_id,tcga,age  P1,{A},50  P2,{B},60"))
     assert list(clinical.index) == ["P1", "P2"]
+    clinical = stx.io.read_clinical(saved(tmp_path, "PATIENT_ID,SAMPLE_ID  P-0000012,P-0000012-T02-IM3"))
+    assert clinical["SAMPLE_ID"].to_dict() == {"P-0000012": "P-0000012-T02-IM3"}
 
 
 def test_the_gdc_gives_the_primary_diagnosis_and_the_last_visit(tmp_path, caplog):

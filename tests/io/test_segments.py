@@ -130,6 +130,11 @@ def test_gaps_are_neutral_only_where_neutral_segments_were_left_out(name, neutra
     assert np.isnan(stx.io.read_seg(segments(on_panels, name)).X).sum() == 3
 
 
+def test_rounding_leaves_no_sliver_at_a_chromosomes_end():
+    whole = segments([[name, chrom, 1, 50_000_000, 0] for name in "AB" for chrom in range(1, 8)])
+    assert stx.io.read_seg(whole).n_vars == 7
+
+
 def test_one_new_patients_altered_segments_are_filled_in():
     cohort = segments([[name, chrom, 1, 99, 0] for name in "AB" for chrom in range(1, 23)])
     reference = stx.io.read_cohort({"cn": cohort})

@@ -118,7 +118,7 @@ def numbers_or_levels(column: pd.Series, style: NumberStyle) -> pd.Series:
         return pd.Series(numbers, index=column.index, name=column.name)
     read = numbers[~np.isnan(numbers)]
     if not is_code and len(np.unique(read)) > 10 and unread.sum() < len(read) / 4:
-        strays = examples(column[unread].unique())
+        strays = examples(map(id_text, column[unread].unique()))
         log.warning(f"Column {column.name!r} is kept as text, since among its numbers it holds {strays}.")
     return clean_levels(column)
 

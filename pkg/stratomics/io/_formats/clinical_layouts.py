@@ -68,7 +68,7 @@ def _full_barcodes(table: Table, patient: int) -> int | None:
     for at in dict.fromkeys([*named, *range(len(table.header))]):
         pairs = [(row[patient], full.patient) for row in table.rows[:20] if (full := from_barcode(row[at]))]
         # A spreadsheet turns the code 0047 into 47.
-        are_same = (_UUID.fullmatch(own) or full.endswith(own.upper().zfill(4)) for own, full in pairs)
+        are_same = (_UUID.fullmatch(own) or full[-5:] == f"-{own.upper():0>4}" for own, full in pairs)
         if 2 * len(pairs) >= len(table.rows[:20]) > 0 and all(are_same):
             return at
     return None

@@ -86,7 +86,8 @@ def common_regions(segments: pd.DataFrame, max_regions: int) -> pd.DataFrame:
     for chromosome, positions in breaks.items():
         low, high = positions.min(), positions.max()
         steps = pd.unique(np.rint((positions - low) / width))
-        cuts = np.unique(np.append(low + steps * width, high).clip(max=high))
+        # The last step stands for the chromosome's end, so that no sliver is left after it.
+        cuts = np.unique([low, *(low + steps[steps < steps.max()] * width), high])
         regions += [(chromosome, int(start), int(end) - 1) for start, end in pairwise(cuts)]
     names = [f"chr{chromosome}:{start}-{end}" for chromosome, start, end in regions]
     return pd.DataFrame(regions, columns=["chromosome", "start", "end"], index=pd.Index(names, dtype=object))
