@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from mudata import MuData
 
-from .._core import store
+from .._core import format1, store
 from .._core.words import counted
 
 
@@ -90,13 +90,21 @@ class Model(ABC):
     main_plot: str = "heatmap"
     findings: tuple[str, ...] = ()
     """Functions in `tl` that take the fit's key, and that its report needs."""
+    own_likelihood: bool = True
+    """Whether `assign` gives the probabilities. If not, the classifier that a signature holds gives them."""
 
     @abstractmethod
     def assign(self, fit: Fit, new: MuData) -> pd.DataFrame:
-        """For patients whom `pp.conform` has prepared, each subtype's probability (NaN without data).
+        """For patients whom `pp.conform` has prepared, any of `own_fields` (NaN without data).
 
-        Columns bear the labels that the fit gave. Any of `own_fields` may follow.
+        With `own_likelihood`, each subtype's probability comes first, under the label that the fit gave it.
         """
+
+    def rule_labels(self, fit: Fit) -> pd.Series:
+        """The labels that a classifier should learn, by patient, as the fit numbered them."""
+        if "assigned" in fit.record:
+            return fit.record["assigned"]["subtype"]
+        return format1.assigned(fit.mdata, fit.key)
 
     @abstractmethod
     def method(self, fit: Fit) -> str:

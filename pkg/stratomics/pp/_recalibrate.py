@@ -10,7 +10,7 @@ from .._core.kinds import QUANTILE_KINDS, take_census
 from .._core.views import features_in_use
 from ._discretize import discretize_view
 from ._rules import Rule, choose_rule, stored_rule
-from ._scale import own_kind
+from .misfits import own_kind
 from .values import values_of
 
 MIN_TO_RECALIBRATE = 30

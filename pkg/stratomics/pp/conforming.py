@@ -13,12 +13,13 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.memory import require_memory
-from .._core.blocks import check_matrix, check_size, column_blocks
+from .._core.blocks import check_size
 from .._core.kinds import QUANTILE_KINDS
 from .._core.views import cohort_rows, features_in_use, view_names
 from ._recalibrate import MIN_TO_RECALIBRATE, recalibrated_calls
 from ._rules import apply_rule, stored_rule
-from ._scale import Misfit, find_misfit
+from .misfits import Misfit, find_misfit
+from .arriving import clinical_only, find_features, paired_values, read_new
 from .values import value_blocks
 
 SCALES = ("check", "recalibrate", "trust")
@@ -61,30 +62,9 @@ def conform(
         names = [name for name in view_names(reference, None) if "levels" in reference.mod[name].uns]
     else:
         names = [] if isinstance(views, list) and not views else view_names(reference, views)
-    if isinstance(new, pd.DataFrame):
-        new = _clinical_only(new)
-    elif not isinstance(new, MuData):
-        new = io.read_cohort(new, reference=reference)
-    unknown = [name for name, view in new.mod.items() if view.n_vars and name not in reference.mod]
-    if unknown and not set(names) <= set(new.mod):
-        # A view under another name would otherwise count as missing, and its data be ignored.
-        problem = f"The fit has no view {examples(unknown)}; its views are {examples(names, 10)}."
-        if not set(names) & set(new.mod):
-            raise InputError(problem)
-        log.warning(problem)
-    if not new.obs_names.is_unique:
-        raise InputError(f"Patient ids repeat: {examples(new.obs_names[new.obs_names.duplicated()])}.")
+    new = read_new(new, reference, names)
     conformed = {name: _conform_view(reference.mod[name], new, name, scale) for name in names}
-    return io.make_cohort(conformed, obs=new.obs.copy()) if conformed else _clinical_only(new.obs)
-
-
-def _clinical_only(obs: pd.DataFrame) -> MuData:
-    """A cohort lists only the patients of its views, so these get a view without features."""
-    obs = obs.set_axis(obs.index.astype(str))
-    if not obs.index.is_unique:
-        raise InputError(f"Patient ids repeat: {examples(obs.index[obs.index.duplicated()])}.")
-    view = AnnData(np.empty((len(obs), 0), dtype=np.float32), obs=pd.DataFrame(index=obs.index))
-    return io.make_cohort({"clinical": view}, obs=obs.copy())
+    return io.make_cohort(conformed, obs=new.obs.copy()) if conformed else clinical_only(new.obs)
 
 
 def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> AnnData:
@@ -101,7 +81,8 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
     )
     calls = view.X.copy()
     if name in new.mod and new.mod[name].n_obs:
-        _copy_values(view, new, name)
+        pairs = find_features(view, new.mod[name], name, features_in_use(view))
+        view.X[np.ix_(cohort_rows(new, name), pairs.index.unique())] = paired_values(new.mod[name], pairs)
         n_patients = int(_patients_with_values(view).sum())
         misfit = None if scale == "trust" else find_misfit(reference, view, name)
         if scale == "recalibrate" and (misfit or n_patients >= MIN_TO_RECALIBRATE):
@@ -115,36 +96,6 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
                 calls[:, part] = apply_rule(values, name, rule, None if cuts is None else cuts[part])
     view.layers["calls"] = calls
     return view
-
-
-def _copy_values(view: AnnData, new: MuData, name: str) -> None:
-    source = new.mod[name]
-    check_matrix(source, name)
-    rows = cohort_rows(new, name)
-    if source.var_names.equals(view.var_names):
-        found = np.arange(view.n_vars)
-    else:
-        offered = np.flatnonzero(source.var_names.isin(view.var_names))
-        shared = source.var_names[offered]
-        if not shared.is_unique:
-            raise InputError(
-                f"Feature names repeat in view {name!r}: {examples(shared[shared.duplicated()])}."
-            )
-        found = np.append(offered, -1)[shared.get_indexer(view.var_names)]
-    in_use = features_in_use(view)
-    lacking = view.var_names[in_use & (found < 0)]
-    if len(lacking) == in_use.sum() > 0:
-        raise InputError(
-            f"View {name!r} has none of the fit's features: it has {examples(source.var_names)}, "
-            f"and the fit {examples(lacking)}."
-        )
-    if len(lacking):
-        say = log.warning if 2 * len(lacking) > in_use.sum() else log.info
-        say(f"{name}: lacks {len(lacking):,} of the fit's {in_use.sum():,} features ({examples(lacking)}).")
-    targets, done = np.flatnonzero(found >= 0), 0
-    for columns, block in column_blocks(source, found[targets]):
-        view.X[np.ix_(rows, targets[done : done + len(columns)])] = block
-        done += len(columns)
 
 
 def _patients_with_values(view: AnnData) -> np.ndarray:

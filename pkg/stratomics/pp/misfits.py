@@ -15,8 +15,8 @@ from .._core.views import features_in_use
 from .values import values_of
 
 _MAX_FEATURES, _MAX_PATIENTS = 600, 1000
-_MIN_FEATURES = 20
-_MIN_BATCH = 8
+_MIN_FEATURES, _MIN_CENTRED = 20, 5
+MIN_BATCH = 8
 # A subtype holds 4% of a cohort or more, so its median patient lies within these quantiles.
 _BATCH_BAND = (0.02, 0.98)
 _N_COMPONENTS = 20
@@ -25,11 +25,12 @@ _MAX_SHARED_RESIDUAL = 0.2
 _BEYOND = "many values lie outside the range that their feature had in the fit"
 _SHIFTED = "the values are {} than in any of the fit's subtypes"
 _VARIED = "the values vary much {} than the fit's"
-_CENTRED = "each feature was centred within the new patients, whatever their subtypes"
+CENTRED = "each feature was centred within the new patients, whatever their subtypes"
 _KIND_WORDS = {
     "calls": "calls from -2 to 2",
     "log_ratio": "log ratios",
     "absolute": "absolute copy numbers",
+    "copies_minus_2": "copies minus 2",
     "binary": "0 and 1",
 }
 
@@ -82,48 +83,74 @@ def find_misfit(reference: AnnData, new: AnnData, name: str) -> Misfit | None:
     patients = strangers.copy()
     patients[strangers] = misfit.patients
     raw = [gather(column_blocks(view, columns), view.n_obs, len(columns)) for view in (new, reference)]
-    ranges = f"most values run from {_bulk(raw[0][patients])}, and the fit's from {_bulk(raw[1])}"
+    ranges = f"most values run from {bulk(raw[0][patients])}, and the fit's from {bulk(raw[1])}"
     return Misfit(patients, f"{misfit.cause} ({ranges})")
 
 
-def _bulk(values: np.ndarray) -> str:
+def bulk(values: np.ndarray) -> str:
+    """The range of most of the values, in words."""
     low, high = np.quantile(values[np.isfinite(values)], [0.05, 0.95])
     return " to ".join(np.format_float_positional(end, 3, fractional=False, trim="-") for end in (low, high))
 
 
-def _other_kind(reference: AnnData, new: AnnData, columns: np.ndarray) -> str | None:
-    kind, census = reference.uns["kind"], take_census(new)
-    span = f"its values run from {census.low:.3g} to {census.high:.3g}"
+def _span(census: Census) -> str:
+    return f"its values run from {census.low:.3g} to {census.high:.3g}"
+
+
+def other_kind(kind: str, census: Census) -> str | None:
+    """Why values with this census cannot be mutations, or copy number, of the reference's kind."""
     if kind == "binary" and infer_kind(census, copy_number=False) != "binary":
-        return f"{span}, and the fit's are 0 and 1"
-    logged = not census.whole and census.high < LARGE_COUNT and census.n_values >= _MIN_FEATURES
-    if kind == "counts" and (census.low < 0 or (logged and take_census(reference).high >= LARGE_COUNT)):
-        return f"{span}, and the fit's are raw counts"
-    if kind == "categorical":
-        values = values_of(new, "", columns)
-        if np.isin(values[~np.isnan(values)], reference.uns["levels"]).mean() < 0.9:
-            return f"{span}, and many of them are none of the fit's categories"
+        return f"{_span(census)}, and the fit's are 0 and 1"
     if kind not in COPY_NUMBER_KINDS:
         return None
     found = own_kind(census, kind)
     # A handful of values shows only what is impossible, and zeros are neutral as calls and as ratios.
-    few = census.n_values < _MIN_FEATURES
     possible = {
         "calls": census.whole and census.low >= -2 and census.high <= 2,
         "absolute": census.low >= 0,
-        "log_ratio": True,
-    }[kind]
+    }.get(kind, True)
+    few = census.n_values < _MIN_FEATURES
     if found == kind or (few and possible) or (census.n_nonzero == 0 and kind != "absolute"):
         return None
-    if possible and found == own_kind(take_census(reference), kind):
+    # Copies minus 2 are told from log ratios only by GISTIC's caps, which a few patients need not reach.
+    if (kind, found) == ("copies_minus_2", "log_ratio"):
+        return None
+    return f"it holds {_KIND_WORDS[found]} ({_span(census)}), and the fit was made on {_KIND_WORDS[kind]}"
+
+
+def other_categories(values: np.ndarray, levels: np.ndarray) -> str | None:
+    if np.isin(values[~np.isnan(values)], np.asarray(levels, dtype=np.float32)).mean() >= 0.9:
+        return None
+    return f"most values run from {bulk(values)}, and many of them are none of the fit's categories"
+
+
+def _other_kind(reference: AnnData, new: AnnData, columns: np.ndarray) -> str | None:
+    kind, census = reference.uns["kind"], take_census(new)
+    if kind == "categorical":
+        return other_categories(values_of(new, "", columns), reference.uns["levels"])
+    many = census.n_values >= _MIN_FEATURES
+    logged = many and not census.whole and census.high < LARGE_COUNT
+    if kind == "counts" and (census.low < 0 or (logged and take_census(reference).high >= LARGE_COUNT)):
+        return f"{_span(census)}, and the fit's are raw counts"
+    large = many and census.low >= 0 and census.high >= LARGE_COUNT
+    if kind == "continuous" and large and census.whole and not take_census(reference).whole:
+        return f"it holds raw counts ({_span(census)}), and the fit's values are not"
+    if kind == "log_counts" and large:
+        return f"{_span(census)}, and the fit's are logarithms"
+    cause = other_kind(kind, census)
+    if (
+        cause
+        and kind in COPY_NUMBER_KINDS
+        and own_kind(census, kind) == own_kind(take_census(reference), kind)
+    ):
         return None  # The reference looks the same, and its kind was stated.
-    return f"it holds {_KIND_WORDS[found]} ({span}), and the fit was made on {_KIND_WORDS[kind]}"
+    return cause
 
 
 def _odd_ratios(old: np.ndarray, new: np.ndarray) -> Misfit | None:
     """A quiet genome is no sign of another scale, so only a shifted centre or outsized ratios count."""
     enough = (~np.isnan(new)).sum(axis=1) >= _MIN_FEATURES
-    batch = enough.sum() >= _MIN_BATCH
+    batch = enough.sum() >= MIN_BATCH
     old_centres, centres = (np.abs(row_medians(values)) for values in (old, new))
     shifted = enough & (centres > max(0.4, old_centres.max() + 0.15))
     shifted |= batch and np.median(centres[enough]) > np.quantile(old_centres, _BATCH_BAND[1]) + 0.1
@@ -132,8 +159,8 @@ def _odd_ratios(old: np.ndarray, new: np.ndarray) -> Misfit | None:
     slack = 1 + 4 / len(old)
     outsized = heights > np.where(enough, max(1.2, 1.25 * slack * old_heights.max()), max(8, np.nanmax(old)))
     outsized |= batch and np.median(heights[enough]) > slack * np.quantile(old_heights, _BATCH_BAND[1]) + 0.05
-    if batch and _centred_within(new) and not _centred_within(old):
-        return Misfit(np.ones(len(new), dtype=bool), _CENTRED)
+    if batch and centred_within(new) and not centred_within(old):
+        return Misfit(np.ones(len(new), dtype=bool), CENTRED)
     if shifted.sum() > outsized.sum():
         return Misfit(shifted | outsized, "the ratios are not centred on 0 as the fit's are")
     return Misfit(shifted | outsized, "the ratios are far larger than the fit's") if outsized.any() else None
@@ -163,13 +190,13 @@ def _odd_measurements(old: np.ndarray, new: np.ndarray) -> Misfit | None:
             (too_low, found < known.min() - slack, middle < low - batch_slack),
             (too_high, found > min(known.max(), 0.5) + slack, middle > high + batch_slack),
         ):
-            if cause and batch_outside and len(new) >= _MIN_BATCH:
+            if cause and batch_outside and len(new) >= MIN_BATCH:
                 return Misfit(everyone, cause)
             if cause and outside.any():
                 odd, first_cause = odd | outside, first_cause or cause
-    if (~odd).sum() >= _MIN_BATCH and new.shape[1] >= _MIN_FEATURES:
-        if _centred_within(new):
-            return Misfit(everyone, _CENTRED)
+    if (~odd).sum() >= MIN_BATCH and new.shape[1] >= _MIN_FEATURES:
+        if centred_within(new):
+            return Misfit(everyone, CENTRED)
         if shared_residual(old_places, places[~odd]) > _MAX_SHARED_RESIDUAL + 2 / len(old):
             return Misfit(everyone, "each feature is shifted in its own way, as on another platform")
     return Misfit(odd, first_cause) if odd.any() else None
@@ -198,11 +225,11 @@ def _places(
     return places, beyond
 
 
-def _centred_within(values: np.ndarray) -> bool:
+def centred_within(values: np.ndarray) -> bool:
     """Whether most features have a mean or a median far nearer to 0 than chance leaves it."""
     values = values[:, ~np.isnan(values).any(axis=0)]
     varied = values[:, (values == 0).sum(axis=0) <= 1 + len(values) // 10]
-    if varied.shape[1] < _MIN_FEATURES:
+    if len(varied) < MIN_BATCH or varied.shape[1] < _MIN_CENTRED:
         return False
     tolerance = 0.03 * np.abs(varied).mean(axis=0) / np.sqrt(len(varied))
     return any(

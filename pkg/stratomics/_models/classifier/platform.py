@@ -1,0 +1,98 @@
+"""The rule for values from another platform, on which every feature has a bias of its own.
+
+The bias is unknown, so it counts as further noise, and the model is trusted less than at home. What it
+still does to the subtypes' scores is the same in every patient, and a cohort can reveal part of that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .calibration import log_softmax
+from .gaussian import Gaussian
+
+MIN_COHORT = 20
+BIAS_SHARE = 0.2
+"""The variance of a platform's bias, as a share of the variance between the features' centres."""
+
+_ADDED_NOISE = 0.003
+# On another platform subtypes differ by less, and their scores scatter more, than where they were found.
+_GAIN, _SCATTER = 0.85, 2.5
+_MAX_EFFECTIVE = 100
+_PRIOR_PATIENTS = 2.0
+_N_STEPS, _MAX_STARTS = 40, 10
+_LEAST_BETWEEN = 0.3
+
+
+class Rule(NamedTuple):
+    """Scores ``z @ weights.T`` that have, in each subtype, these centres and unit covariance."""
+
+    weights: np.ndarray
+    centres: np.ndarray
+
+    def scores(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each patient's scores, made up for their gaps, and the share of the evidence that they have."""
+        importance = np.square(self.weights).sum(axis=0)
+        missing = np.isnan(z)
+        shares = np.maximum(
+            1 - missing @ (importance / max(importance.sum(), 1e-30)).astype(np.float32), 1e-6
+        )
+        return np.where(missing, 0, z) @ self.weights.T.astype(np.float32) / shares[:, None], shares
+
+    def log_likelihoods(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(scores @ self.centres.T - np.square(self.centres).sum(axis=1) / 2)
+
+
+def cautious_rule(model: Gaussian, unknown: np.ndarray, bias: np.ndarray) -> Rule:
+    """The rule for features whose biases have these variances, in standard units."""
+    contrasts = model.means[1:] - model.means[0]
+    weights = model.ignoring(unknown).solve(contrasts, bias + _ADDED_NOISE * len(bias))
+    sizes, axes = np.linalg.eigh(_SCATTER * model.covariance_of(weights) + (weights * bias) @ weights.T)
+    kept = sizes > 1e-9 * sizes.max(initial=0)
+    weights = (axes[:, kept] / np.sqrt(sizes[kept])).T @ weights
+    return Rule(weights, _GAIN * model.means @ weights.T)
+
+
+def shared_offset(rule: Rule, scores: np.ndarray, prior: np.ndarray, freedom: float) -> np.ndarray:
+    """What the platform adds to everyone's scores, estimated along with the cohort's own mix of subtypes.
+
+    A mixture with the rule's centres, moved by one offset, is fitted by EM. Beforehand the offset is taken
+    to have `freedom` times the covariance of the scores, so a cohort of one subtype is read as just that.
+    """
+    centres, n_scores = rule.centres, rule.centres.shape[1]
+    total = np.eye(n_scores) + (centres.T * prior) @ centres
+    pull, worth = np.linalg.inv(freedom * total), min(1, _MAX_EFFECTIVE / len(scores))
+    n = worth * len(scores)
+    mixes = np.vstack([prior, 0.85 * np.eye(len(prior))[np.argsort(-prior)[:_MAX_STARTS]] + 0.15 * prior])
+    offsets = scores.mean(axis=0) - mixes @ centres
+    gain = np.linalg.inv(n * np.eye(n_scores) + pull) * n
+    for _ in range(_N_STEPS):
+        moved = scores - offsets[:, None]
+        joint = rule.log_likelihoods(moved) - np.square(moved).sum(axis=2, keepdims=True) / 2
+        joint += np.log(mixes)[:, None]
+        chances = log_softmax(joint)
+        found = np.exp(chances).mean(axis=1)
+        mixes = (n * found + _PRIOR_PATIENTS * prior) / (n + _PRIOR_PATIENTS)
+        offsets = (scores.mean(axis=0) - found @ centres) @ gain.T
+    fits = worth * (joint - chances)[:, :, 0].sum(axis=1) + _PRIOR_PATIENTS * np.log(mixes) @ prior
+    fits -= np.einsum("si,ij,sj->s", offsets, pull, offsets) / 2
+    return np.asarray(np.exp(log_softmax(fits)) @ offsets)
+
+
+def spans_subtypes(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> bool:
+    """Whether a cohort varies along the lines between subtypes as a mix of them does.
+
+    Centring a cohort's features erases what its patients share. That is harmless only if they are a mix.
+    """
+    weights = model.means / model.variances
+    sizes, axes = np.linalg.eigh(model.covariance_of(weights))
+    kept = sizes > 1e-3 * sizes.max()
+    weights = (axes[:, kept] / np.sqrt(sizes[kept])).T @ weights
+    centres = (model.means - prior @ model.means) @ weights.T
+    between, lines = np.linalg.eigh((centres.T * prior) @ centres)
+    if not len(between):
+        return True
+    # In units of the variance within a subtype, a mix has 1 + between along each line.
+    found = (np.nan_to_num(z) @ (lines.T @ weights).T).var(axis=0, ddof=1) * (1 + np.sqrt(2 / len(z)))
+    telling = between >= between.max() / 2
+    return bool((found >= 1 + _LEAST_BETWEEN * between)[telling].all())

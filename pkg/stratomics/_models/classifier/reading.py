@@ -1,0 +1,231 @@
+"""One view of new patients, brought to a signature's scale or refused."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..._base.errors import InputError
+from ..._base.log import examples, log
+from ..._base.memory import require_memory
+from ..._core.blocks import row_medians, spread_evenly
+from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, take_census
+from ..._core.signature import View
+from ...pp.arriving import find_features, paired_values
+from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other_kind, own_kind
+from ...pp.values import logged_values
+from .gaussian import CLIP, CORE, Gaussian, stored_gaussian
+from .platform import MIN_COHORT, spans_subtypes
+from .scales import Route, has_profile, on_scale, place
+from .training import centre_and_spread, holds_ratios, is_level, ratio_heights, squashed, standardised
+
+MIN_TO_RECALIBRATE = 30
+_SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
+_MIN_RATIOS = 20
+_OFF_CENTRE = 0.5
+_CALL_THRESHOLD, _CALL_RATIO = 0.2, 0.4
+_PATIENTS_PER_BLOCK = 256
+_NO_YARDSTICK = "its features do not rise and fall as the fit's do, as when either was centred or z-scored"
+
+
+class Arrival(NamedTuple):
+    """A view's patients on the features that a signature has for it."""
+
+    features: pd.DataFrame
+    model: Gaussian
+    values: np.ndarray
+    """On the scale of the features' centres. All NaN for a patient who is left out."""
+    routes: np.ndarray
+    other_units: np.ndarray
+
+
+def arrive(
+    view: View, outline: AnnData, source: AnnData, name: str, scale: str, prior: np.ndarray
+) -> Arrival:
+    """The values of `source`, which `scale` says to check, recalibrate or trust."""
+    pairs = find_features(outline, source, name, np.arange(outline.n_vars) < CORE)
+    pairs = pairs[pairs.index <= pairs.index.unique()[:CORE].max()]
+    require_memory(6 * source.n_obs * len(pairs), f"View {name!r} of the new patients")
+    places = outline.var_names[pairs.index.unique()].get_indexer(view["features"]["name"])
+    columns = np.flatnonzero(places >= 0)
+    features, model = view["features"].iloc[columns], stored_gaussian(view).on(columns)
+    plain = np.zeros(source.n_obs, dtype=int)
+    if view["kind"] in COPY_NUMBER_KINDS:
+        values, converted = _copy_number(view, source, pairs, name, scale)
+        arrival = Arrival(features, model, values, plain, np.full(source.n_obs, converted))
+    else:
+        arrival = Arrival(features, model, paired_values(source, pairs), plain, plain > 0)
+    if np.isnan(np.fmax.reduce(arrival.values, axis=None)):
+        return arrival
+    if view["kind"] in QUANTILE_KINDS:
+        return _measurements(view, arrival, source.obs_names, name, scale, prior)
+    if holds_ratios(view["kind"]):
+        return _ratios(view, arrival, source.obs_names, name, scale, prior)
+    if view["kind"] == "categorical":
+        if scale != "trust" and (
+            cause := other_categories(arrival.values, view["features"]["level"].unique())
+        ):
+            raise _refusal(name, cause, "")
+        return arrival._replace(
+            values=is_level(arrival.values[:, places[columns]], features["level"].to_numpy())
+        )
+    if view["kind"] == "binary" and scale != "trust" and (cause := _other_kind(view, arrival.values)):
+        raise _refusal(name, cause, "")
+    return arrival
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    rows = spread_evenly(np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1))), _SAMPLED_PATIENTS)
+    return np.asarray(values[rows])
+
+
+def _other_kind(view: View, values: np.ndarray) -> str | None:
+    return other_kind(view["kind"], take_census(AnnData(_sample(values))))
+
+
+def _refusal(name: str, cause: str, remedy: str | None = None) -> InputError:
+    if remedy is None:
+        remedy = f", or scale='recalibrate' for an unselected cohort of {MIN_TO_RECALIBRATE} or more"
+    return InputError(
+        f"View {name!r} is not on the scale of the fit: {cause}. "
+        f"Give values that were processed as the fit's were{remedy}."
+    )
+
+
+def _leave_out(values: np.ndarray, odd: np.ndarray, patients: pd.Index, name: str, cause: str) -> None:
+    if odd.any():
+        log.warning(
+            f"View {name!r} is left out for {odd.sum():,} of {len(odd):,} patients "
+            f"({examples(patients[odd])}), who are not on the scale of the fit: {cause}."
+        )
+        values[odd] = np.nan
+
+
+def _copy_number(
+    view: View, source: AnnData, pairs: pd.Series, name: str, scale: str
+) -> tuple[np.ndarray, bool]:
+    """Calls or log ratios, whichever the signature has, and whether they were of another kind."""
+    values, kind = paired_values(source, pairs), view["kind"]
+    cause = None if scale == "trust" or not len(_sample(values)) else _other_kind(view, values)
+    if cause and scale != "recalibrate":
+        raise _refusal(name, cause, ", or scale='recalibrate' to convert them")
+    if cause:
+        kind = own_kind(take_census(AnnData(_sample(values))), kind)
+        log.info(f"{name}: converted from {kind} to the fit's kind, {view['kind']}.")
+    if kind not in ("calls", "log_ratio"):
+        values = logged_values(AnnData(values, uns={"kind": kind}))
+    if kind == "calls" != view["kind"]:
+        values *= _CALL_RATIO
+    elif kind != "calls" == view["kind"]:
+        values = np.sign(values) * (np.abs(values) > _CALL_THRESHOLD)
+    return values, bool(cause)
+
+
+def _ratios(
+    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, prior: np.ndarray
+) -> Arrival:
+    """A quiet genome is no sign of another scale, so only a shifted centre or outsized ratios count."""
+    values = arrival.values
+    some = values.take(spread_evenly(np.arange(values.shape[1]), _SAMPLED_FEATURES), axis=1)
+    counts = (~np.isnan(some)).sum(axis=1)
+    shifted, outsized = np.abs(row_medians(some)) > _OFF_CENTRE, ratio_heights(some) > view["highest_ratio"]
+    odd = (counts >= _MIN_RATIOS) & (shifted | outsized) & (scale != "trust")
+    most = 2 * odd.sum() >= (counts > 0).sum()
+    if (
+        scale == "recalibrate"
+        and not arrival.other_units.any()
+        and (most or len(values) >= MIN_TO_RECALIBRATE)
+    ):
+        values -= np.nan_to_num(row_medians(some))[:, None]
+        return _recalibrated(arrival._replace(values=squashed(values)), name, trimmed=False)
+    cause = (
+        "are far larger than the fit's" if outsized[odd].all() else "are not centred on 0 as the fit's are"
+    )
+    if most:
+        raise _refusal(name, f"the ratios {cause} (most values run from {bulk(some[odd])})")
+    # Among patients who are on the scale, a few such genomes are real, and `atypical` is left to flag them.
+    centred, arrival = centred_within(_sample(some)), arrival._replace(values=squashed(values))
+    if centred and scale == "check" and not _is_mixed(arrival, prior):
+        raise _refusal(name, CENTRED)
+    return arrival
+
+
+def _is_mixed(arrival: Arrival, prior: np.ndarray) -> bool:
+    z = standardised(_sample(arrival.values), arrival.features)
+    return len(z) >= MIN_COHORT and spans_subtypes(arrival.model, z, prior)
+
+
+def _by_cohort(arrival: Arrival, *, trimmed: bool = True) -> Arrival:
+    """Give each feature, in the new cohort, the centre and spread that it has in the signature."""
+    values, features = arrival.values, arrival.features
+    centre, spread = centre_and_spread(_sample(values), trimmed=trimmed)
+    values -= centre.astype(np.float32)
+    values *= (features["spread"].to_numpy() / np.where(spread > 0, spread, np.nan)).astype(np.float32)
+    values += features["centre"].to_numpy(np.float32)
+    return arrival._replace(
+        routes=np.full(len(values), Route.COHORT), other_units=np.ones(len(values), dtype=bool)
+    )
+
+
+def _recalibrated(arrival: Arrival, name: str, *, trimmed: bool = True) -> Arrival:
+    n_patients = int((~np.isnan(np.fmax.reduce(arrival.values, axis=1))).sum())
+    if n_patients < MIN_TO_RECALIBRATE:
+        raise InputError(
+            f"Recalibrating view {name!r} takes at least {MIN_TO_RECALIBRATE} patients, not {n_patients}."
+        )
+    log.info(f"{name}: standardised within the {n_patients:,} new patients.")
+    return _by_cohort(arrival, trimmed=trimmed)
+
+
+def _measurements(
+    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, prior: np.ndarray
+) -> Arrival:
+    features, values = arrival.features, arrival.values
+    routes, take_log, other_units = place(view, features, arrival.model, values)
+    present = ~np.isnan(np.fmax.reduce(values, axis=1))
+    if scale == "trust":
+        routes[(routes != Route.SHIFT) | other_units], other_units[:] = Route.AS_IS, False
+    lost = present & (routes == Route.COHORT)
+    centre, spread = features["centre"].to_numpy(), features["spread"].to_numpy()
+    usual = np.concatenate([centre - spread, centre + spread])
+    usual = np.exp2(np.minimum(usual, 60)) - 1 if view["unlogged"] else usual
+    most = 2 * lost.sum() >= present.sum()
+    centred = scale != "trust" and centred_within(_sample(values)[:, :_SAMPLED_FEATURES])
+    cause = CENTRED if centred else _NO_YARDSTICK
+    if lost.any():
+        cause += f" (most values run from {bulk(_sample(values[lost]))}, and the fit's from {bulk(usual)})"
+
+    recalibrate = scale == "recalibrate" and (most or centred or present.sum() >= MIN_TO_RECALIBRATE)
+    if recalibrate or most or (centred and has_profile(view)):
+        logged = np.full(len(values), take_log[present].mean() > 0.5)
+        arrival = arrival._replace(values=on_scale(view, features, values, Route.AS_IS, logged))
+        if logged.any() and values.shape[1] >= _SAMPLED_FEATURES // CLIP:
+            # Libraries differ in depth, which moves all of a patient's logarithms together.
+            values -= np.nan_to_num(row_medians(values - row_medians(_sample(values).T)))[:, None]
+        if recalibrate:
+            return _recalibrated(arrival, name)
+        if present.sum() < MIN_COHORT or not _is_mixed(arrival := _by_cohort(arrival), prior):
+            few = present.sum() < MIN_COHORT
+            lack = f"be {MIN_COHORT} or more" if few else "vary as a mix of the subtypes does"
+            raise _refusal(
+                name, f"{cause}; to be placed by each other, the new patients would have to {lack}"
+            )
+        log.info(
+            f"{name}: {cause}. The new patients are a mix of subtypes, so they are placed by each other."
+        )
+        return arrival
+
+    _leave_out(values, lost, patients, name, cause)
+    routes[lost | ~present] = Route.AS_IS
+    for route in np.unique(routes):
+        rows = np.flatnonzero((routes == route) & (take_log | (route != Route.AS_IS)))
+        for block in np.array_split(rows, 1 + len(rows) // _PATIENTS_PER_BLOCK) if len(rows) else ():
+            values[block] = on_scale(view, features, values[block], route, take_log[block])
+    if centred and not _is_mixed(arrival, prior):
+        raise _refusal(name, cause)
+    if (other_units & present & ~lost).any():
+        log.info(
+            f"{name}: {(other_units & present & ~lost).sum():,} patients are brought to the fit's scale."
+        )
+    return arrival._replace(routes=routes, other_units=other_units)

@@ -1,0 +1,164 @@
+"""A labelled cohort's views as the standardised arrays that the classifier learns from."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from ..._core.blocks import quantile_of_sorted, sort_rows
+from ..._core.genome import chromosomes_of, genes_of, has_gene
+from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, kind_of
+from ..._core.signature import View
+from ..._core.views import MAX_LEVELS, cohort_rows
+from ...pp.values import is_unlogged, logged_blocks
+from .gaussian import CLIP
+
+_TAILS = 0.02
+_RATIO_SCALE = 0.4
+_LEAST_SPREAD = 0.25
+_LEAST_HIGH_RATIO = 1.5
+
+
+class Training(NamedTuple):
+    """One view of the patients to learn from."""
+
+    view: View
+    """Its part of the signature, but for the model and its calibration."""
+    z: np.ndarray
+    rows: np.ndarray
+    """For each row of `z`, a position among those patients."""
+
+
+def holds_ratios(kind: str) -> bool:
+    return kind in COPY_NUMBER_KINDS and kind != "calls"
+
+
+def squashed(ratios: np.ndarray) -> np.ndarray:
+    """Log ratios bent toward -1 and 1: that a gene is gained says more than by how much."""
+    return np.asarray(np.tanh(ratios / np.float32(_RATIO_SCALE)))
+
+
+def ratio_heights(ratios: np.ndarray) -> np.ndarray:
+    """Each patient's typical gain or loss, which depends little on how much of the genome is altered."""
+    return quantile_of_sorted(*sort_rows(np.abs(ratios)), 0.95)
+
+
+def centre_and_spread(values: np.ndarray, *, trimmed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's mean and standard deviation; if `trimmed`, with its tails pulled in."""
+    ordered, counts = sort_rows(values.T)
+    if trimmed:
+        low, high = (quantile_of_sorted(ordered, counts, share)[:, None] for share in (_TAILS, 1 - _TAILS))
+        np.clip(ordered, low, high, out=ordered)
+    missing = np.isnan(ordered)
+    ordered[missing] = 0
+    centre = ordered.sum(axis=1, dtype=float) / np.maximum(counts, 1)
+    ordered -= centre[:, None].astype(np.float32)
+    ordered[missing] = 0
+    return centre, np.sqrt(np.einsum("ij,ij->i", ordered, ordered, dtype=float) / np.maximum(counts - 1, 1))
+
+
+def standardised(values: np.ndarray, features: pd.DataFrame, limit: np.ndarray | float = CLIP) -> np.ndarray:
+    z = values - features["centre"].to_numpy(np.float32)
+    z *= 1 / features["spread"].to_numpy(np.float32)
+    return np.asarray(np.clip(z, -limit, limit, out=z))
+
+
+def _rounded(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """To two digits of the feature's spread, which is all that matters and keeps the file small."""
+    power = 10.0 ** (1 - np.floor(np.log10(spread)))
+    return np.array([float(f"{value:.12g}") for value in np.rint(values * power) / power])
+
+
+def _varies(values: np.ndarray, min_group: int) -> np.ndarray:
+    """Whether `min_group` patients or more differ from a feature's usual value."""
+    ordered, counts = sort_rows(values.T)
+    usual = ordered[np.arange(len(ordered)), counts // 2, None]
+    return np.asarray((counts - (ordered == usual).sum(axis=1) >= min_group) & (counts >= 2 * min_group))
+
+
+def _annotation(source: AnnData, kind: str) -> pd.DataFrame:
+    """What is needed to find each feature in new files."""
+    table = pd.DataFrame({"name": pd.Series(list(source.var_names.astype(str)), dtype=object)})
+    genes = genes_of(source)
+    if (has_gene(genes) & (genes != source.var_names)).any():
+        table["gene"] = genes.where(has_gene(genes), "").astype(str)
+    if kind in COPY_NUMBER_KINDS and {"chromosome", "start", "end"} <= set(source.var):
+        table["chromosome"] = chromosomes_of(source).to_numpy()
+        for end in ("start", "end"):
+            table[end] = pd.to_numeric(source.var[end], errors="coerce").astype(float).fillna(-1).to_numpy()
+    return table
+
+
+def _indicators(values: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Categories have no order, so each level of each feature becomes a feature of 0 and 1."""
+    levels = np.unique(values[~np.isnan(values)])[:MAX_LEVELS]
+    feature, level = np.nonzero(np.array([(values == level).any(axis=0) for level in levels], ndmin=2).T)
+    return is_level(values[:, feature], levels[level]), columns[feature], levels[level]
+
+
+def is_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), values, values == levels.astype(np.float32))
+
+
+def training_view(
+    mdata: MuData,
+    name: str,
+    patients: np.ndarray,
+    first: pd.Index,
+    limit: int,
+    min_group: int,
+    adjusted: bool,
+) -> Training | None:
+    """Up to `limit` features: those named in `first`, then the most variable. None if nothing varies."""
+    source = mdata.mod[name]
+    kind, rows = kind_of(source, name), pd.Index(patients).get_indexer(cohort_rows(mdata, name))
+    taken, is_first = np.flatnonzero(rows >= 0), source.var_names.isin(first)
+    usable = ~source.var_names.duplicated(keep=False)
+    if "set_aside" in source.var:
+        usable &= is_first | (source.var["set_aside"] == "").to_numpy(dtype=bool)
+    wanted = np.flatnonzero(is_first & usable if is_first.sum() >= limit else usable)
+    if len(taken) < 2 or not len(wanted):
+        return None
+
+    parts, heights = [], np.zeros(1)
+    for columns, block in logged_blocks(source, name, wanted, adjusted=adjusted):
+        values, levels = block[taken], np.zeros(len(columns))
+        if kind == "categorical":
+            values, columns, levels = _indicators(values, columns)  # noqa: PLW2901
+        varies = _varies(values, min_group)
+        parts.append((values[:, varies], columns[varies], levels[varies]))
+    values, columns, levels = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    if not len(columns):
+        return None
+    if holds_ratios(kind):
+        heights, values = ratio_heights(values), squashed(values)
+    centre, spread = centre_and_spread(values, trimmed=kind in QUANTILE_KINDS)
+    # Neighbouring genes share their copy number, so the most variable ones would all lie on a few arms.
+    merit = np.random.default_rng(0).random(len(spread)) if kind in COPY_NUMBER_KINDS else spread
+    order = np.lexsort((-merit, ~is_first[columns]))
+    order = order[spread[order] > 0][:limit]
+    if not len(order):
+        return None
+
+    features = _annotation(source, kind).iloc[columns[order]].reset_index(drop=True)
+    if kind == "categorical":
+        features["level"] = levels[order].astype(float)
+    spread = np.maximum(spread[order], _LEAST_SPREAD * np.median(spread[order]))
+    features["centre"], features["spread"] = _rounded(centre[order], spread), _rounded(spread, spread)
+    z = standardised(np.ascontiguousarray(values[:, order]), features)
+    present = ~np.isnan(z).all(axis=1)
+    view = View(
+        kind=kind,
+        unlogged=is_unlogged(source, kind),
+        build=str(source.uns.get("build", "")),
+        highest_ratio=max(_LEAST_HIGH_RATIO, round(2.5 * float(np.nanquantile(heights, 0.9)), 1)),
+        ridge=0.0,
+        joint_weight=1.0,
+        features=features,
+        means=np.empty(0),
+        loadings=np.empty(0),
+        calibration=pd.DataFrame(),
+    )
+    return Training(view, z[present], rows[taken][present])
