@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from mudata import MuData
 
-from .._core import format1, store
+from .._core import store
 from .._core.words import counted
 
 
@@ -99,12 +99,6 @@ class Model(ABC):
 
         With `own_likelihood`, each subtype's probability comes first, under the label that the fit gave it.
         """
-
-    def rule_labels(self, fit: Fit) -> pd.Series:
-        """The labels that a classifier should learn, by patient, as the fit numbered them."""
-        if "assigned" in fit.record:
-            return fit.record["assigned"]["subtype"]
-        return format1.assigned(fit.mdata, fit.key)
 
     @abstractmethod
     def method(self, fit: Fit) -> str:

@@ -6,12 +6,12 @@ from anndata import AnnData
 from .._base.errors import InputError
 from .._base.log import log
 from .._core.blocks import spread_evenly
-from .._core.kinds import QUANTILE_KINDS, take_census
+from .._core.kinds import COUNT_KINDS, QUANTILE_KINDS, inferred_kind, take_census
 from .._core.views import features_in_use
 from ._discretize import discretize_view
 from ._rules import Rule, choose_rule, stored_rule
 from .misfits import own_kind
-from .values import values_of
+from .values import settle_scale, values_of
 
 MIN_TO_RECALIBRATE = 30
 _SAMPLED_FEATURES = 1000
@@ -21,6 +21,12 @@ def recalibrated_calls(reference: AnnData, view: AnnData, name: str, n_patients:
     """The calls of new values that lie on the reference's features, on the reference's levels."""
     rule = stored_rule(reference, name)
     kind = own_kind(take_census(view), rule.kind)
+    if kind in QUANTILE_KINDS:
+        kind = found if (found := inferred_kind(view, name)) in COUNT_KINDS else "continuous"
+        # The new cohort's own quantiles take the place of the reference's scale and of its adjustment.
+        view.uns.pop("adjustment", None)
+        view.varm.pop("adjustment", None)
+        settle_scale(view, kind, name)
     if kind in QUANTILE_KINDS or kind == rule.kind == "log_ratio":
         if n_patients < MIN_TO_RECALIBRATE:
             raise InputError(

@@ -19,8 +19,9 @@ from .._core.views import cohort_rows, features_in_use, view_names
 from ._recalibrate import MIN_TO_RECALIBRATE, recalibrated_calls
 from ._rules import apply_rule, stored_rule
 from .misfits import Misfit, find_misfit
+from .adjustment import carry_over
 from .arriving import clinical_only, find_features, paired_values, read_new
-from .values import value_blocks
+from .values import rules_of, value_blocks
 
 SCALES = ("check", "recalibrate", "trust")
 
@@ -77,12 +78,15 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
         np.full((new.n_obs, reference.n_vars), np.nan, dtype=np.float32),
         obs=pd.DataFrame(index=new.obs_names),
         var=reference.var.copy(),
-        uns=dict(reference.uns),
+        uns=rules_of(reference),
     )
     calls = view.X.copy()
-    if name in new.mod and new.mod[name].n_obs:
+    arrived = name in new.mod and new.mod[name].n_obs > 0
+    if arrived:
         pairs = find_features(view, new.mod[name], name, features_in_use(view))
         view.X[np.ix_(cohort_rows(new, name), pairs.index.unique())] = paired_values(new.mod[name], pairs)
+    carry_over(reference, view, name, new)
+    if arrived:
         n_patients = int(_patients_with_values(view).sum())
         misfit = None if scale == "trust" else find_misfit(reference, view, name)
         if scale == "recalibrate" and (misfit or n_patients >= MIN_TO_RECALIBRATE):

@@ -65,7 +65,7 @@ def find_misfit(reference: AnnData, new: AnnData, name: str) -> Misfit | None:
     everyone = np.ones(new.n_obs, dtype=bool)
     if cause := _other_kind(reference, new, columns):
         return Misfit(everyone, cause)
-    if kind not in (*QUANTILE_KINDS, "log_ratio"):
+    if kind not in (*QUANTILE_KINDS, "log_ratio", "copies_minus_2"):
         return None
 
     old, values = values_of(reference, name, columns), values_of(new, name, columns)
@@ -76,7 +76,7 @@ def find_misfit(reference: AnnData, new: AnnData, name: str) -> Misfit | None:
     if not strangers.any():
         return None
     old = old[spread_evenly(np.flatnonzero(~np.isnan(old).all(axis=1)), _MAX_PATIENTS)]
-    judge = _odd_ratios if kind == "log_ratio" else _odd_measurements
+    judge = _odd_measurements if kind in QUANTILE_KINDS else _odd_ratios
     misfit = judge(old, values[strangers])
     if misfit is None:
         return None

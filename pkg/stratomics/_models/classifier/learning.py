@@ -1,6 +1,6 @@
 """From a cohort and its labels to a signature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -43,11 +43,12 @@ def learn_signature(
     *,
     n_features: int | None = None,
     min_group: int = MIN_GROUP,
-    adjusted: bool = False,
+    adjusted: Collection[str] = (),
 ) -> Signature:
     """A classifier of `labels` (one for each row of `obs`) on the views in `features`.
 
-    The features named there come first, and others follow while the file has room.
+    The features named there come first, and others follow while the file has room. The views in `adjusted`
+    are taken as `pp.adjust` left them; in the others, a batch is one more way in which patients vary.
     """
     labels = labels.remove_unused_categories()
     sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
@@ -55,7 +56,7 @@ def learn_signature(
     codes, log_prior = labels.codes[patients].astype(int), np.log(sizes / sizes.sum())
     limits = _feature_limits(mdata, features, len(sizes))
     found = {
-        name: training_view(mdata, name, patients, first, limits[name], min_group, adjusted)
+        name: training_view(mdata, name, patients, first, limits[name], min_group, name in adjusted)
         for name, first in features.items()
     }
     views = {name: training for name, training in found.items() if training is not None}

@@ -7,19 +7,19 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from ... import io
 from ..._base.errors import InputError
 from ..._base.log import examples, log
+from ..._core.container import in_order_of
 from ..._core.renaming import subtype_names
 from ..._core.signature import Signature, outline
 from ..._core.views import cohort_rows
 from ...pp.arriving import clinical_only, read_new
 from ...pp.conforming import conform
 from ..protocol import Fit
+from .adjusted import carry_adjusted
 from .calibration import log_softmax
 from .carrying import Carried, carry
-from .learning import learn_signature
-from .sources import labels_of_fit
+from .sources import signature_of_fit
 
 _ENOUGH_FOR_MODEL = 0.5
 _EVERYONE = "(all patients)"
@@ -48,8 +48,7 @@ def from_fit(fit: Fit, new: Any, scale: str) -> Prediction:
     features, names = fit.features, subtype_names(fit.mdata, fit.key)
     new = read_new(new, fit.mdata, list(features))
     if set(features) & set(new.mod):
-        signature = learn_signature(fit.mdata, labels_of_fit(fit), features, min_group=1)
-        carried = carry(signature, new, scale)
+        carried = carry_adjusted(fit, new, scale) or carry(signature_of_fit(fit), new, scale)
         prediction = prediction_of(carried)
     elif fit.model.own_likelihood:
         carried, nothing = None, pd.DataFrame(index=new.obs_names)
@@ -86,7 +85,7 @@ def _assigned(fit: Fit, new: MuData, usable: dict[str, np.ndarray]) -> pd.DataFr
             views[name] = new.mod[name] if rows.all() else new.mod[name][rows]
     names = [str(name) for name in fit.params.get("views", ())]
     return fit.model.assign(
-        fit, conform(fit.mdata, io.make_cohort(views, new.obs), views=names, scale="trust")
+        fit, conform(fit.mdata, in_order_of(new.obs, views), views=names, scale="trust")
     )
 
 

@@ -10,7 +10,7 @@ from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._base.memory import require_memory
 from ..._core.blocks import row_medians, spread_evenly
-from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, take_census
+from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, take_census
 from ..._core.signature import View
 from ...pp.arriving import find_features, paired_values
 from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other_kind, own_kind
@@ -18,7 +18,7 @@ from ...pp.values import logged_values
 from .gaussian import CLIP, CORE, Gaussian, stored_gaussian
 from .platform import MIN_COHORT, spans_subtypes
 from .scales import Route, has_profile, on_scale, place
-from .training import centre_and_spread, holds_ratios, is_level, ratio_heights, squashed, standardised
+from .training import centre_and_spread, is_level, ratio_heights, squashed, standardised
 
 MIN_TO_RECALIBRATE = 30
 _SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
@@ -60,7 +60,7 @@ def arrive(
         return arrival
     if view["kind"] in QUANTILE_KINDS:
         return _measurements(view, arrival, source.obs_names, name, scale, prior)
-    if holds_ratios(view["kind"]):
+    if view["kind"] in RATIO_KINDS:
         return _ratios(view, arrival, source.obs_names, name, scale, prior)
     if view["kind"] == "categorical":
         if scale != "trust" and (
@@ -146,12 +146,13 @@ def _ratios(
         raise _refusal(name, f"the ratios {cause} (most values run from {bulk(some[odd])})")
     # Among patients who are on the scale, a few such genomes are real, and `atypical` is left to flag them.
     centred, arrival = centred_within(_sample(some)), arrival._replace(values=squashed(values))
-    if centred and scale == "check" and not _is_mixed(arrival, prior):
+    if centred and scale == "check" and not is_mixed(arrival, prior):
         raise _refusal(name, CENTRED)
     return arrival
 
 
-def _is_mixed(arrival: Arrival, prior: np.ndarray) -> bool:
+def is_mixed(arrival: Arrival, prior: np.ndarray) -> bool:
+    """Whether there are enough patients, of enough subtypes, to have been centred on each other."""
     z = standardised(_sample(arrival.values), arrival.features)
     return len(z) >= MIN_COHORT and spans_subtypes(arrival.model, z, prior)
 
@@ -205,7 +206,7 @@ def _measurements(
             values -= np.nan_to_num(row_medians(values - row_medians(_sample(values).T)))[:, None]
         if recalibrate:
             return _recalibrated(arrival, name)
-        if present.sum() < MIN_COHORT or not _is_mixed(arrival := _by_cohort(arrival), prior):
+        if present.sum() < MIN_COHORT or not is_mixed(arrival := _by_cohort(arrival), prior):
             few = present.sum() < MIN_COHORT
             lack = f"be {MIN_COHORT} or more" if few else "vary as a mix of the subtypes does"
             raise _refusal(
@@ -222,7 +223,7 @@ def _measurements(
         rows = np.flatnonzero((routes == route) & (take_log | (route != Route.AS_IS)))
         for block in np.array_split(rows, 1 + len(rows) // _PATIENTS_PER_BLOCK) if len(rows) else ():
             values[block] = on_scale(view, features, values[block], route, take_log[block])
-    if centred and not _is_mixed(arrival, prior):
+    if centred and not is_mixed(arrival, prior):
         raise _refusal(name, cause)
     if (other_units & present & ~lost).any():
         log.info(

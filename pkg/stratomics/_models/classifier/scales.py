@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..._core.blocks import row_medians, spread_evenly
-from ..._core.kinds import LARGE_COUNT
+from ..._core.kinds import COUNT_KINDS, LARGE_COUNT
 from ..._core.signature import View
 from ...pp.values import ranks
 from .gaussian import CLIP, Gaussian
@@ -43,7 +43,7 @@ class Placing(NamedTuple):
 
 
 def is_counts(view: View) -> bool:
-    return view["kind"].endswith("counts")
+    return view["kind"] in COUNT_KINDS
 
 
 def has_profile(view: View) -> bool:

@@ -1,6 +1,6 @@
 """Where a signature comes from: a fit, a column of labels, or a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -11,7 +11,7 @@ from mudata import MuData
 from ... import io
 from ..._base.errors import InputError
 from ..._base.log import examples, log
-from ..._core import store
+from ..._core import format1, store
 from ..._core.grouping import grouping_of
 from ..._core.renaming import subtype_names
 from ..._core.signature import Signature, checked
@@ -34,8 +34,14 @@ def given_signature(source: Any) -> Signature:
 
 def labels_of_fit(fit: Fit) -> pd.Categorical:
     """The labels that the fit gave, in the order of their numbers."""
-    labels = fit.model.rule_labels(fit).astype("category").cat.rename_categories(str)
-    return pd.Categorical(labels.reindex(fit.mdata.obs_names))
+    record = fit.record
+    given = record["assigned"]["subtype"] if "assigned" in record else format1.assigned(fit.mdata, fit.key)
+    return pd.Categorical(given.astype("category").cat.rename_categories(str).reindex(fit.mdata.obs_names))
+
+
+def signature_of_fit(fit: Fit, adjusted: Collection[str] = ()) -> Signature:
+    """With every subtype, however small, under the fit's own labels. It is not for sharing."""
+    return learn_signature(fit.mdata, labels_of_fit(fit), fit.features, min_group=1, adjusted=adjusted)
 
 
 def _selected(mdata: MuData, names: Iterable[str]) -> dict[str, pd.Index]:

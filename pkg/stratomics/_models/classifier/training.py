@@ -9,10 +9,10 @@ from mudata import MuData
 
 from ..._core.blocks import quantile_of_sorted, sort_rows
 from ..._core.genome import chromosomes_of, genes_of, has_gene
-from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, kind_of
+from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, kind_of
 from ..._core.signature import View
 from ..._core.views import MAX_LEVELS, cohort_rows
-from ...pp.values import is_unlogged, logged_blocks
+from ...pp.values import logged_blocks, scale_of
 from .gaussian import CLIP
 
 _TAILS = 0.02
@@ -29,10 +29,6 @@ class Training(NamedTuple):
     z: np.ndarray
     rows: np.ndarray
     """For each row of `z`, a position among those patients."""
-
-
-def holds_ratios(kind: str) -> bool:
-    return kind in COPY_NUMBER_KINDS and kind != "calls"
 
 
 def squashed(ratios: np.ndarray) -> np.ndarray:
@@ -132,7 +128,7 @@ def training_view(
     values, columns, levels = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     if not len(columns):
         return None
-    if holds_ratios(kind):
+    if kind in RATIO_KINDS:
         heights, values = ratio_heights(values), squashed(values)
     centre, spread = centre_and_spread(values, trimmed=kind in QUANTILE_KINDS)
     # Neighbouring genes share their copy number, so the most variable ones would all lie on a few arms.
@@ -151,7 +147,7 @@ def training_view(
     present = ~np.isnan(z).all(axis=1)
     view = View(
         kind=kind,
-        unlogged=is_unlogged(source, kind),
+        unlogged=scale_of(source, name).unlogged,
         build=str(source.uns.get("build", "")),
         highest_ratio=max(_LEAST_HIGH_RATIO, round(2.5 * float(np.nanquantile(heights, 0.9)), 1)),
         ridge=0.0,
