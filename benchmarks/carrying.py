@@ -93,7 +93,9 @@ def own() -> pd.DataFrame:
     """The share of a cohort's patients who get their label back from the file, and its size."""
     rows = {}
     for cohort in (*FIVE, "tcga_paad", "tcga_laml", "tcga_five_cancers", "cptac_ucec", "tcga_crc_counts"):
-        mdata = cohort_of(table(cohort, "subtype"), cn=table(cohort, "cn"), expression=table(cohort, "expression"))
+        mdata = cohort_of(
+            table(cohort, "subtype"), cn=table(cohort, "cn"), expression=table(cohort, "expression")
+        )
         stx.pp.prepare(mdata)
         stx.tl.psdf(mdata, n_jobs=1)
         rows[cohort] = {}
@@ -122,11 +124,15 @@ def panels(seed: int = 1, n_folds: int = 3, n_panels: int = 4) -> pd.DataFrame:
         x, folds, results = logged(values), rng.permutation(len(labels)) % n_folds, {}
         for fold in range(n_folds):
             old, new = folds != fold, folds == fold
-            signature, chosen = (signature_of(values[old], labels[old], **o) for o in ({}, {"n_features": 50}))
+            signature, chosen = (
+                signature_of(values[old], labels[old], **o) for o in ({}, {"n_features": 50})
+            )
             z = np.clip(z_scores(x, x[old]), -3, 3)
             sizes = [size for size in (10, 30, 100, 300) for _ in range(n_panels)]
             for size in (*sizes, "all", "chosen 50"):
-                genes = np.arange(x.shape[1]) if isinstance(size, str) else rng.choice(x.shape[1], size, False)
+                genes = (
+                    np.arange(x.shape[1]) if isinstance(size, str) else rng.choice(x.shape[1], size, False)
+                )
                 found = assigned(chosen if size == "chosen 50" else signature, values[new].iloc[:, genes])
                 peers = baselines(z[old][:, genes], labels[old], z[new][:, genes])
                 found["right"] = found["subtype"] == labels[new]
@@ -135,8 +141,12 @@ def panels(seed: int = 1, n_folds: int = 3, n_panels: int = 4) -> pd.DataFrame:
                 results.setdefault(size, []).append(found)
         for size, parts in results.items():
             found = pd.concat(parts)
-            rows[cohort, size] = found[["right", "centroid (distance)", "centroid (correlation)", "atypical"]].mean()
-            rows[cohort, size]["gap"] = calibration_gap(found["confidence"].fillna(0).to_numpy(), found["right"].to_numpy())
+            rows[cohort, size] = found[
+                ["right", "centroid (distance)", "centroid (correlation)", "atypical"]
+            ].mean()
+            rows[cohort, size]["gap"] = calibration_gap(
+                found["confidence"].fillna(0).to_numpy(), found["right"].to_numpy()
+            )
     return pd.DataFrame(rows).T
 
 
@@ -156,7 +166,10 @@ def cohorts() -> pd.DataFrame:
         try:
             parts = [assigned(signature, new.loc[part.index])["subtype"] for _, part in truth.groupby(truth)]
             alone = pd.concat(parts)[truth.index]
-            row["kept by one subtype"], row["right then"] = (alone == calls["signature"]).mean(), (alone == truth).mean()
+            row["kept by one subtype"], row["right then"] = (
+                (alone == calls["signature"]).mean(),
+                (alone == truth).mean(),
+            )
         except stx.InputError:
             pass
         rows[first, second] = row
@@ -166,14 +179,23 @@ def cohorts() -> pd.DataFrame:
 def atypical(seed: int = 1) -> pd.DataFrame:
     """Two thirds of each tissue in two subtypes, and of the other four tissues: who is atypical?"""
     (values, tissue), rows = labelled("tcga_five_cancers"), {}
-    cn, seen = table("tcga_five_cancers", "cn").loc[values.index], np.random.default_rng(seed).random(len(tissue)) < 2 / 3
+    cn, seen = (
+        table("tcga_five_cancers", "cn").loc[values.index],
+        np.random.default_rng(seed).random(len(tissue)) < 2 / 3,
+    )
     for name in np.unique(tissue):
         for title, home in ((f"{name} alone", tissue == name), (f"all but {name}", tissue != name)):
             old = home & seen
-            labels = tissue[old] if title.startswith("all") else pd.Series(np.arange(old.sum()) % 2, tissue.index[old]).astype(str)
+            labels = (
+                tissue[old]
+                if title.startswith("all")
+                else pd.Series(np.arange(old.sum()) % 2, tissue.index[old]).astype(str)
+            )
             signature = stx.tl.signature(cohort_of(labels, cn=cn[old], expression=values[old]), key="subtype")
             rows[title] = {
-                who: stx.tl.predict(signature, cohort_of(cn=cn[rows_], expression=values[rows_]))["atypical"].mean()
+                who: stx.tl.predict(signature, cohort_of(cn=cn[rows_], expression=values[rows_]))[
+                    "atypical"
+                ].mean()
                 for who, rows_ in (("held out", home & ~seen), ("other tissue", ~home))
             }
     return pd.DataFrame(rows).T.sort_index()
@@ -192,7 +214,10 @@ def speed(n_patients: int = 10_000) -> pd.DataFrame:
             views[name] = pd.DataFrame(many, [f"p{i}" for i in range(n_patients)], used.columns)
         new, start = cohort_of(**views), time.process_time()
         stx.tl.predict(signature, new)
-        rows[cohort, "same scale" if change == 1 else "by ranks"] = {"features": new.n_vars, "seconds": time.process_time() - start}
+        rows[cohort, "same scale" if change == 1 else "by ranks"] = {
+            "features": new.n_vars,
+            "seconds": time.process_time() - start,
+        }
     return pd.DataFrame(rows).T
 
 
@@ -203,7 +228,9 @@ def main() -> None:
     logging.getLogger("stratomics").setLevel(logging.ERROR)
     for name in parser.parse_args().measures or measures:
         result = measures[name]()
-        print(f"{measures[name].__doc__}\n{result.round(3).to_string()}\n{result.mean().round(3).to_string()}\n")
+        print(
+            f"{measures[name].__doc__}\n{result.round(3).to_string()}\n{result.mean().round(3).to_string()}\n"
+        )
 
 
 if __name__ == "__main__":

@@ -15,9 +15,10 @@ def own(acc_fit):
 
 def test_the_table_holds_labels_and_probabilities(acc_fit, own):
     labels = list(acc_fit.obs["psdf"].cat.categories)
-    assert list(own.columns) == ["subtype", "confidence", "p_fused", *(f"p_{label}" for label in labels)]
+    chances = [f"p_{label}" for label in labels]
+    assert list(own.columns) == ["subtype", "confidence", "p_fused", *chances, "atypical"]
     assert list(own.index) == list(acc_fit.obs_names)
-    probabilities = own.iloc[:, 3:]
+    probabilities = own[chances]
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
     assert list(probabilities.idxmax(axis=1)) == [f"p_{label}" for label in own["subtype"]]
     assert own["confidence"].equals(probabilities.max(axis=1))

@@ -51,7 +51,7 @@ class View(TypedDict):
 
 
 class Signature(dict[str, Any]):
-    """What `tl.signature` returns and `io.read_signature` reads: the file's parts, with tables as DataFrames."""
+    """What `tl.signature` and `io.read_signature` return: the file's parts, with tables as DataFrames."""
 
     def __repr__(self) -> str:
         return "\n".join(summary(self))

@@ -18,9 +18,9 @@ from .._core.kinds import QUANTILE_KINDS
 from .._core.views import cohort_rows, features_in_use, view_names
 from ._recalibrate import MIN_TO_RECALIBRATE, recalibrated_calls
 from ._rules import apply_rule, stored_rule
-from .misfits import Misfit, find_misfit
 from .adjustment import carry_over
 from .arriving import clinical_only, find_features, paired_values, read_new
+from .misfits import Misfit, find_misfit
 from .values import rules_of, value_blocks
 
 SCALES = ("check", "recalibrate", "trust")

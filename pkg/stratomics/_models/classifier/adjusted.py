@@ -37,6 +37,9 @@ def carry_adjusted(fit: Fit, new: MuData, scale: str) -> Carried | None:
         if view.varm["adjustment"].shape != reference.mod[name].varm["adjustment"].shape:
             new_batches.append(name)
     adjusted = in_order_of(new.obs, views)
-    if all(is_mixed(each, prior_of(signature)) for each in arrivals(signature, adjusted, "trust", new_batches).values()):
+    if all(
+        is_mixed(each, prior_of(signature))
+        for each in arrivals(signature, adjusted, "trust", new_batches).values()
+    ):
         return carry(signature, adjusted, "trust")
     return None

@@ -1,6 +1,7 @@
 """From a cohort and its labels to a signature."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -114,7 +115,7 @@ def _sample(codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _feature_limits(mdata: MuData, features: Mapping[str, pd.Index], n_subtypes: int) -> dict[str, int]:
-    """How many features of each view fit in the file. Room to spare goes to measurements such as expression."""
+    """How many features of each view fit in the file. Spare room goes to views such as expression."""
     views = {name: mdata.mod[name] for name in features}
     wishes = {
         name: view.n_vars if kind_of(view, name) in QUANTILE_KINDS else CORE for name, view in views.items()
@@ -170,9 +171,7 @@ def _calibrate(
 
 def _split(chosen: np.ndarray, models: Sequence[Gaussian]) -> list[np.ndarray]:
     starts = np.cumsum([0, *(len(model.noise) for model in models)])
-    return [
-        chosen[(chosen >= low) & (chosen < high)] - low for low, high in zip(starts, starts[1:], strict=False)
-    ]
+    return [chosen[(chosen >= low) & (chosen < high)] - low for low, high in pairwise(starts)]
 
 
 def _on(fold: Fold, columns: np.ndarray) -> Fold:

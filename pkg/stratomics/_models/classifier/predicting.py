@@ -84,9 +84,7 @@ def _assigned(fit: Fit, new: MuData, usable: dict[str, np.ndarray]) -> pd.DataFr
         if rows.any():
             views[name] = new.mod[name] if rows.all() else new.mod[name][rows]
     names = [str(name) for name in fit.params.get("views", ())]
-    return fit.model.assign(
-        fit, conform(fit.mdata, in_order_of(new.obs, views), views=names, scale="trust")
-    )
+    return fit.model.assign(fit, conform(fit.mdata, in_order_of(new.obs, views), views=names, scale="trust"))
 
 
 def _by_model(fit: Fit, new: MuData, carried: Carried | None, prediction: Prediction) -> Prediction:

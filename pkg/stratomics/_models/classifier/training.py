@@ -122,7 +122,7 @@ def training_view(
     for columns, block in logged_blocks(source, name, wanted, adjusted=adjusted):
         values, levels = block[taken], np.zeros(len(columns))
         if kind == "categorical":
-            values, columns, levels = _indicators(values, columns)  # noqa: PLW2901
+            values, columns, levels = _indicators(values, columns)
         varies = _varies(values, min_group)
         parts.append((values[:, varies], columns[varies], levels[varies]))
     values, columns, levels = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
