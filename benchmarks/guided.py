@@ -123,7 +123,7 @@ def constants(options: argparse.Namespace) -> None:
         kinds, rows = [view.uns["kind"] for view in mdata.mod.values()], []
         for held in held_out(mdata.n_obs, range(options.repeats)):
             factors = project(mdata, learn_projections(mdata, list(mdata.mod), ~held))
-            targets = Ranked("survival", time, event).scores(np.float32(~held)[None])[..., ~held]
+            targets = Ranked("survival", time, event).scores(np.float32(~held)[None])
             rows.append({})
             for ridge, weight, alterations, tempering in product(*CONSTANTS.values()):
                 with (
@@ -131,7 +131,9 @@ def constants(options: argparse.Namespace) -> None:
                     patch.multiple(fit, ALTERATION_WEIGHT=alterations, TEMPERING=tempering),
                 ):
                     points = factors.scores * fit.factor_weights(factors.among(~held), kinds)
-                    rules = rule.learn(points[~held], targets, 3 + ((~held).sum() >= fit.LARGE_COHORT))
+                    rules = rule.Learner(points, ~held).learn(
+                        targets, 3 + ((~held).sum() >= fit.LARGE_COHORT)
+                    )
                 labels = rule.applied(rules.subtypes[0], points[held]).argmax(axis=0)
                 rows[-1][ridge, weight, alterations, tempering] = cox.concordance(
                     time[held], event[held], labels

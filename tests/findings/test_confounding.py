@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,10 @@ from anndata import AnnData
 from scipy import stats
 
 import stratomics as stx
+from stratomics._models.factors import learn_projections, project
 from stratomics.stats.contingency import random_tables
 from stratomics.stats.dependence import rv_test
+from stratomics.stats.kmeans import kmeans
 from stratomics.stats.separation import separation
 
 GROUP = np.repeat(["A", "B", "C"], [90, 70, 20])
@@ -149,3 +153,26 @@ def test_a_fit_is_checked_saved_and_drawn(acc_fit, tmp_path):
     saved.obs["sex"] = saved.obs["sex"].to_numpy()[::-1]
     with pytest.raises(stx.InputError, match="run it again"):
         stx.pl.confounding(saved)
+
+
+@pytest.mark.parametrize("culprit", ["rna_plate", "tcga_site"])
+def test_the_printed_command_removes_a_batch_that_only_the_barcodes_show(rng, culprit):
+    biology, batch = np.arange(N) % 2, np.arange(N) % 3 == 0
+    sites, plates = (np.where(batch & (culprit == name), "B2", "A1") for name in ("tcga_site", "rna_plate"))
+    barcodes = [f"TCGA-{site}-{i:04}-01A-11R-00{plates[i]}-07" for i, site in enumerate(sites)]
+    barcodes[-1] = "TCGA-ZZ-9999-01A-11R-ZZZZ-07"
+    values = rng.normal(size=(60, N)) + rng.normal(size=(60, 2)) @ [biology, 3 * batch]
+    mdata = stx.io.read_cohort({"rna": pd.DataFrame(values, [f"G{i}" for i in range(60)], barcodes)})
+
+    def warnings():
+        stx.pp.prepare(mdata)
+        scores = project(mdata, learn_projections(mdata, ["rna"])).scores
+        mdata.obs["group"] = kmeans(scores, 2)
+        return stx.tl.confounding(mdata, "group")["warnings"]
+
+    (warning,) = warnings()
+    named = re.search(r"pp\.adjust\(mdata, '(\w+)'\)", warning)[1]
+    assert named == culprit
+    stx.pp.adjust(mdata, named)
+    assert warnings() == []
+    assert abs(np.corrcoef(mdata.obs["group"], mdata.obs_names.str[-4:].astype(int) % 2)[0, 1]) > 0.9

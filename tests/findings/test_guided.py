@@ -83,7 +83,8 @@ def test_the_shuffles_repeat_the_real_cross_fitting():
     rng = np.random.default_rng(0)
     points, folds = rng.normal(0, 0.3, (60, 8)).astype("f"), np.arange(60) % 5
     time, event, donors = rng.integers(20, size=60), rng.random(60) < 0.6, rng.permutation(60)
-    together = crossing._cross_fitted(points, Ranked("survival", time, event), folds, donors[None], 3)[0]
+    learners = [crossing.Learner(points, folds != fold) for fold in range(5)]
+    together = crossing._cross_fitted(learners, Ranked("survival", time, event), folds, donors[None], 3)[0]
     shuffled = Ranked("survival", time[donors], event[donors])
     for fold in range(5):
         rule = crossing.rule_from(points, shuffled, folds != fold, 3, rng).subtypes[0]

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from ...stats.subsets import scatter
 from .outcomes import Outcome
-from .rule import Rules, applied, learn
+from .rule import Learner, Rules, applied
 
 _CELLS_PER_BATCH = 100_000
 _RESAMPLES, _VOTERS = 20, 500
@@ -31,9 +31,8 @@ def rule_from(
     weights = np.zeros((1 + _RESAMPLES, len(points)), dtype=np.float32)
     weights[0, taught] = 1
     weights[1:, taught] = rng.poisson(1, (_RESAMPLES, taught.sum()))
-    points = points[taught]
-    rules = learn(points, outcome.scores(weights)[..., taught], n_subtypes)
-    values = applied(rules.subtypes, points[scatter(len(points), _VOTERS)])
+    rules = Learner(points, taught).learn(outcome.scores(weights), n_subtypes)
+    values = applied(rules.subtypes, points[taught][scatter(taught.sum(), _VOTERS)])
     votes = (values[1:].argmax(axis=1)[:, None] == np.arange(n_subtypes)[:, None]).mean(axis=0)
     # The floor keeps a vote for a subtype that this rule lacks from deciding the scale.
     fits = (log_softmax(_SHARPNESS[:, None, None] * values[0], axis=1).clip(min=-20) * votes).sum(axis=(1, 2))
@@ -53,11 +52,12 @@ def calibrate(
     n = len(points)
     scores = outcome.scores(np.ones((1, n), dtype=np.float32))[0]
     seen = _trend(labels[None], scores[None], n_subtypes)[0]
+    learners = [Learner(points, folds != fold) for fold in range(folds.max() + 1)]
     batch, shuffled = max(1, _CELLS_PER_BATCH // n), []
     for done in range(0, n_permutations, batch):
         # In shuffle b, patient i has the outcome of patient donors[b, i].
         donors = rng.permuted(np.tile(np.arange(n), (min(batch, n_permutations - done), 1)), axis=1)
-        again = _cross_fitted(points, outcome, folds, donors, n_subtypes)
+        again = _cross_fitted(learners, outcome, folds, donors, n_subtypes)
         shuffled.append(_trend(again, scores[:, donors].swapaxes(0, 1), n_subtypes))
     null = np.concatenate(shuffled)
     p_value = (1 + (null >= seen - 1e-6).sum()) / (1 + n_permutations)
@@ -65,15 +65,15 @@ def calibrate(
 
 
 def _cross_fitted(
-    points: np.ndarray, outcome: Outcome, folds: np.ndarray, donors: np.ndarray, n_subtypes: int
+    learners: list[Learner], outcome: Outcome, folds: np.ndarray, donors: np.ndarray, n_subtypes: int
 ) -> np.ndarray:
     labels, fold_of_donor = np.empty_like(donors), np.empty_like(donors)
     np.put_along_axis(fold_of_donor, donors, folds[None], axis=1)
-    for fold in np.unique(folds):
+    for fold, learner in enumerate(learners):
         held = folds == fold
         scores = outcome.scores((fold_of_donor != fold).astype(np.float32))
-        rules = learn(points[~held], np.take_along_axis(scores, donors[:, None, ~held], axis=2), n_subtypes)
-        labels[:, held] = applied(rules.subtypes, points[held]).argmax(axis=1)
+        rules = learner.learn(np.take_along_axis(scores, donors[:, None], axis=2), n_subtypes)
+        labels[:, held] = applied(rules.subtypes, learner.points[held]).argmax(axis=1)
     return labels
 
 

@@ -40,38 +40,44 @@ def _product(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.asarray(stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
-def learn(points: np.ndarray, targets: np.ndarray, n_subtypes: int) -> Rules:
-    """A rule for each row of `targets`, which is rules by scores by patients.
+class Learner:
+    """Learns from a mask of the patients. It holds what does not depend on their outcomes."""
 
-    Ridge regression on the factors x gives each score s = b'x. k-means then clusters (x, SCORE_WEIGHT s).
-    With one score it starts from bands of s, and numbers the subtypes by rising s. With several it starts
-    from each patient's highest, and subtype j stays with score j.
-    """
-    centre = points.mean(axis=0)
-    points = points - centre
-    gram = (points.T @ points).astype(float)
-    inverse = np.linalg.inv(gram + RIDGE * np.eye(len(gram)))
-    slopes = _product(targets, points) @ inverse
-    variances = (_product(slopes, gram) * slopes).sum(axis=-1, keepdims=True) / len(points)
-    slopes = (slopes / np.sqrt(variances.clip(min=1e-30))).astype(np.float32)
+    def __init__(self, points: np.ndarray, taught: np.ndarray) -> None:
+        self.points, self.centre = points, points[taught].mean(axis=0)
+        centred = points[taught] - self.centre
+        gram = (centred.T @ centred).astype(float)
+        self.covariance, self.inverse = gram / len(centred), np.linalg.inv(gram + RIDGE * np.eye(len(gram)))
+        self.clustered = centred[scatter(len(centred), _CLUSTERED_PATIENTS)]
 
-    points = points[scatter(len(points), _CLUSTERED_PATIENTS)]
-    closeness = _product(slopes, points.T)
-    if is_ordered := targets.shape[1] == 1:
-        middles = ndtri((np.arange(n_subtypes, dtype=np.float32) + 0.5) / n_subtypes)
-        closeness = -np.abs(closeness - middles[:, None])
-    for iteration in range(_ITERATIONS):
-        members = (closeness == closeness.max(axis=1, keepdims=True)).astype(np.float32)
-        sizes = members.sum(axis=-1, keepdims=True)
-        means = _product(members, points) / sizes.clip(min=1)
-        mean_scores = means @ slopes.swapaxes(1, 2)
-        # Minus half the squared distance to each centre, less what is the same for all centres.
-        weights = means + SCORE_WEIGHT**2 * (mean_scores @ slopes)
-        constants = np.where(sizes > 0, -(weights * means).sum(axis=-1, keepdims=True) / 2, _NEVER)
-        subtypes = np.concatenate([weights, constants], axis=-1)
-        if iteration + 1 < _ITERATIONS:
-            closeness = applied(subtypes, points)
-    if is_ordered:
-        subtypes = np.take_along_axis(subtypes, mean_scores.argsort(axis=1, kind="stable"), axis=1)
-    subtypes[..., -1] -= subtypes[..., :-1] @ centre
-    return Rules(subtypes, np.concatenate([slopes, -(slopes @ centre)[..., None]], axis=-1))
+    def learn(self, targets: np.ndarray, n_subtypes: int) -> Rules:
+        """A rule for each row of `targets`, rules by scores by patients, centred, and 0 for the untaught.
+
+        Ridge regression on the factors x gives each score s = b'x. k-means then clusters (x, SCORE_WEIGHT s).
+        With one score it starts from bands of s, and numbers the subtypes by rising s. With several it
+        starts from each patient's highest, and subtype j stays with score j.
+        """
+        slopes = _product(_product(targets, self.points), self.inverse)
+        variances = (_product(slopes, self.covariance) * slopes).sum(axis=-1, keepdims=True)
+        slopes = (slopes / np.sqrt(variances.clip(min=1e-30))).astype(np.float32)
+
+        points, centre = self.clustered, self.centre
+        closeness = _product(slopes, points.T)
+        if is_ordered := targets.shape[1] == 1:
+            middles = ndtri((np.arange(n_subtypes, dtype=np.float32) + 0.5) / n_subtypes)
+            closeness = -np.abs(closeness - middles[:, None])
+        for iteration in range(_ITERATIONS):
+            members = (closeness == closeness.max(axis=1, keepdims=True)).astype(np.float32)
+            sizes = members.sum(axis=-1, keepdims=True)
+            means = _product(members, points) / sizes.clip(min=1)
+            mean_scores = means @ slopes.swapaxes(1, 2)
+            # Minus half the squared distance to each centre, less what is the same for all centres.
+            weights = means + SCORE_WEIGHT**2 * (mean_scores @ slopes)
+            constants = np.where(sizes > 0, -(weights * means).sum(axis=-1, keepdims=True) / 2, _NEVER)
+            subtypes = np.concatenate([weights, constants], axis=-1)
+            if iteration + 1 < _ITERATIONS:
+                closeness = applied(subtypes, points)
+        if is_ordered:
+            subtypes = np.take_along_axis(subtypes, mean_scores.argsort(axis=1, kind="stable"), axis=1)
+        subtypes[..., -1] -= subtypes[..., :-1] @ centre
+        return Rules(subtypes, np.concatenate([slopes, -(slopes @ centre)[..., None]], axis=-1))
