@@ -15,8 +15,9 @@ from .._core import preparation, provenance
 from .._core.blocks import Block, check_matrix, row_blocks
 from .._core.copying import copied_if
 from .._core.kinds import QUANTILE_KINDS, RATIO_KINDS, current_kind, set_kind, take_census
+from .._core.measures import is_purity
 from .._core.views import cohort_rows, view_names
-from ._covariates import coded, find_column, is_purity, term_of, warn_of_gaps
+from ._covariates import coded, find_column, term_of, warn_of_gaps
 from ._effects import Effects, Term, forget_effects, to_additive
 from .values import Scale, learn_scale, scaled_blocks
 

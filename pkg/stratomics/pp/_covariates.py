@@ -1,7 +1,5 @@
 """Columns of `obs` as the terms of an adjustment."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from mudata import MuData
@@ -9,26 +7,19 @@ from mudata import MuData
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._core.cells import id_text
-from .._core.measures import derived_column, is_batch_like, words_of
+from .._core.measures import derived_column, is_batch_like, is_purity
 from ._effects import Term
 
 MAX_BATCHES = 1000
 _MAX_CODES = 15
 # Below this, undoing the dilution would mostly magnify noise.
 _LOWEST_PURITY = 0.15
-_PURITY = re.compile(
-    r"purity|cellularity|\b(tumou?r|aberrant cell) (cell )?(content|fraction|nuclei|percent)"
-)
 
 
 def find_column(mdata: MuData, name: str) -> pd.Series | None:
     """A column of `obs`, or one that the data themselves give, such as "tcga_site"."""
     named = {str(column): column for column in mdata.obs.columns}
     return mdata.obs[named[name]] if name in named else derived_column(mdata, name)
-
-
-def is_purity(name: str) -> bool:
-    return _PURITY.search(words_of(name)) is not None
 
 
 def labels_of(column: pd.Series) -> pd.Series:
