@@ -6,6 +6,7 @@ import pytest
 
 import stratomics as stx
 from stratomics._core.views import coded_view
+from stratomics.pp.relearn import relearn
 from stratomics.pp.values import logged_values, values_of
 from stratomics.stats.shrinkage import shrink
 
@@ -180,6 +181,30 @@ def test_an_adjustment_goes_stale_and_is_redone(batched, clean, rng, tmp_path):
     assert _batch_gap(refused_until_prepared()) > 0.3
     stx.pp.adjust(mdata, [])
     np.testing.assert_array_equal(refused_until_prepared(), plain)
+
+
+def test_new_patients_of_a_known_and_of_a_new_batch_are_adjusted(batched, clean, rng, caplog):
+    raw = clean + np.outer(LATE, rng.normal(size=G))
+    mdata = batched(expression=raw)
+    stx.pp.adjust(mdata, "batch")
+    stx.pp.prepare(mdata)
+    one = stx.pp.conform(mdata, batched(["late"], expression=raw[:1]))
+    np.testing.assert_array_equal(one["expression"].layers["calls"], mdata["expression"].layers["calls"][:1])
+
+    fresh = rng.normal(size=(60, G))
+    new = batched(["third"] * 60, expression=1.4 * fresh + rng.normal(0, 2, G))
+    moved, centre = _values(stx.pp.conform(mdata, new)), _values(mdata).mean(axis=0)
+    assert np.abs(moved - centre - fresh).mean() < 0.2
+    stx.pp.conform(mdata, batched(["third"] * 3, expression=fresh[:3]), scale="trust")
+    assert "3 patients are not adjusted for 'batch'" in caplog.text
+
+
+def test_cross_validation_keeps_the_adjustment(batched, clean, rng):
+    mdata = batched(expression=clean + np.outer(LATE, rng.normal(size=G)))
+    stx.pp.adjust(mdata, "batch")
+    stx.pp.prepare(mdata, max_features=50)
+    view = relearn(mdata, ["expression"], mdata.obs_names[:80])["expression"]
+    assert _batch_gap(view[mdata["expression"].obs_names].layers["calls"]) < 0.12
 
 
 @pytest.mark.parametrize(("share", "size"), [(0, 0), (0.05, 20), (1, 1), (1, 30)])

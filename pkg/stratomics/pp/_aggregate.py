@@ -54,6 +54,8 @@ def aggregate_genes(mdata: MuData, *, copy_number: str = "cn", expression: str =
         n_used, n_probes = view.var["n_probes"].sum(), mdata.mod[name].n_vars
         left_out = f"; {n_probes - n_used:,} without a gene are left out" if n_used < n_probes else ""
         log.info(f"{name}: {n_used:,} probes became {view.n_vars:,} genes{left_out}.")
+        if "adjustment" in mdata.mod[name].uns:
+            log.warning(f"{name}: the genes hold unadjusted values; run pp.adjust on the new cohort.")
     views = {
         name: by_gene[name] if name in by_gene else mdata.mod[name].to_memory(copy=True) for name in mdata.mod
     }

@@ -139,14 +139,6 @@ def comparable(raw: np.ndarray, scale: Scale, by_patient: np.ndarray | None) -> 
     return block
 
 
-def patient_scales(view: AnnData, kind: str) -> np.ndarray | None:
-    return divisors(view, scale_of(view, "") if "kind" in view.uns else learn_scale(view, "", kind))
-
-
-def rescale(block: np.ndarray, kind: str, scales: np.ndarray | None) -> np.ndarray:
-    return comparable(block, Scale(kind, False, None, None), scales)
-
-
 def adjust_block(block: np.ndarray, columns: np.ndarray, effects: Effects | None) -> np.ndarray:
     """A block of comparable values, less the effects that `pp.adjust` found."""
     if effects is None:
