@@ -33,7 +33,7 @@ LAYOUTS = {
         "log_ratio",
     ),
     "Sequenza": (
-        "chromosome start.pos end.pos Bf N.BAF depth.ratio CNt A B sample",
+        "chromosome start.pos end.pos Bf N.BAF depth.ratio CNt A B Tumor_Sample_Barcode",
         "{place} 0.4 80 1.1 {total} {major} {minor} {id}",
         "absolute",
     ),

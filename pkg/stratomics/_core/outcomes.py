@@ -35,7 +35,7 @@ _OVERALL_STATUSES = (
     *("vitalstatus", "donorvitalstatus"),
 )
 # The names of the GDC and Firehose, of TCGA's biotab files, and of ICGC; all in days.
-_DEATH_COLUMNS = ("daystodeath", "deathdaysto", "donorsurvivaltime")
+DEATH_COLUMNS = ("daystodeath", "deathdaysto", "donorsurvivaltime")
 FOLLOW_UP_COLUMNS = (
     *("daystolastfollowup", "daystofollowup", "daystolastknownalive"),
     *("lastcontactdaysto", "donorintervaloflastfollowup"),
@@ -47,7 +47,7 @@ _MAX_DAYS = 100 * 365.25
 
 def field_name(column: object) -> str:
     """A column's name without case, punctuation, or the entity that the GDC puts before it and Xena after."""
-    return squash(re.sub(rf"^{_ENTITY}\.|\.{_ENTITY}$", "", str(column)))
+    return squash(re.sub(rf"^{_ENTITY}\.|\.{_ENTITY}$", "", str(column).casefold()))
 
 
 def _status_parts(value: object) -> tuple[str, str]:
@@ -178,8 +178,8 @@ def _days_in(column: pd.Series, days_per_unit: float, *, is_stated: bool) -> np.
 
 def _days_to_death_or_follow_up(named: dict[str, pd.Series], events: np.ndarray) -> np.ndarray | None:
     death, follow_up = (
-        np.fmax.reduce([_times(named[name]) for name in names if name in named] or [events * np.nan])
-        for names in (_DEATH_COLUMNS, FOLLOW_UP_COLUMNS)
+        np.fmax.reduce([_times(named[name]) for name in names if name in named])
+        for names in (DEATH_COLUMNS, FOLLOW_UP_COLUMNS)
     )
     if np.isnan(death).all() and np.isnan(follow_up).all():
         return None
@@ -201,7 +201,8 @@ def overall_survival(table: pd.DataFrame, event_values: Any) -> pd.DataFrame | N
     named = {key: table[name] for name in table.columns[::-1] for key in (field_name(name), name)}
     status = next((named[name] for name in _OVERALL_STATUSES if name in named), None)
     time = next((name for name in (*_OVERALL_TIMES, *_CUSTOMARY_DAYS) if name in named), None)
-    if status is None or (time is None and named.keys().isdisjoint((*_DEATH_COLUMNS, *FOLLOW_UP_COLUMNS))):
+    lacks_days = any(map(named.keys().isdisjoint, (DEATH_COLUMNS, FOLLOW_UP_COLUMNS)))
+    if status is None or (time is None and lacks_days):
         return None
     events = _events(status, event_values)
     if time is None:

@@ -94,7 +94,7 @@ def open_clinical(source: Any, *, id_column: str | None = None, **options: Any) 
     unused = [at for at in cells if at == patient or not (table.header[at] or any(as_text(cells[at])))]
     cells = cells.drop(columns=unused).rename(columns=names.__getitem__)
     if sample is None and is_from_gdc(table):
-        cells, first = gdc_cases(cells, ids, table.label)
+        cells, first = gdc_cases(cells, ids, table)
         patients, ids = patients[first], ids[first]
 
     tissues = [

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._base.log import examples, log
 from ..._core.cells import MISSING, fold, squash
-from ..._core.outcomes import FOLLOW_UP_COLUMNS, field_name
+from ..._core.outcomes import DEATH_COLUMNS, FOLLOW_UP_COLUMNS, field_name
 from .._parsing.tables import FileTable, FrameTable, Table, as_text
 from .._patients.ids import from_barcode
 
@@ -51,7 +51,7 @@ def turned(table: Table) -> Table:
     frame = pd.DataFrame(np.column_stack([table.header[1:], text[1:]]), dtype=object)
     frame.columns = pd.Index([table.header[0], *text[0]], dtype=object)
     log.info(f"{table.label}: the patients are in columns.")
-    result = FrameTable(frame.drop(columns="Composite Element REF", errors="ignore"), table.label)
+    result = FrameTable(frame.loc[:, frame.columns.map(squash) != "compositeelementref"], table.label)
     result.style = table.style
     return result
 
@@ -105,17 +105,18 @@ def id_columns(table: Table, id_column: str | None) -> tuple[int, int | None]:
 def is_from_gdc(table: Table) -> bool:
     """The GDC's portal writes a case's UUID beside its id, and since 2025 each field after its entity."""
     has_both_ids = None not in (table.find("caseid"), table.find("casesubmitterid", "submitterid"))
-    entities = {name.partition(".")[0] for name in table.header if "." in name}
+    entities = {name.partition(".")[0].casefold() for name in table.header if "." in name}
     return has_both_ids or len(entities.intersection(_GDC_ENTITIES)) > 1
 
 
-def gdc_cases(cells: pd.DataFrame, ids: np.ndarray, label: str) -> tuple[pd.DataFrame, np.ndarray]:
+def gdc_cases(cells: pd.DataFrame, ids: np.ndarray, table: Table) -> tuple[pd.DataFrame, np.ndarray]:
     """One row for each id of a GDC table, which repeats a case for each diagnosis, treatment or visit.
 
     Returns the cells, and the position of each id's first row.
     """
     text = pd.DataFrame({name: _stated(column) for name, column in cells.items()}, index=ids, dtype=object)
-    text = text.dropna(axis=1, how="all")
+    is_time = [field_name(name) in (*DEATH_COLUMNS, *FOLLOW_UP_COLUMNS) for name in text]
+    text = text.loc[:, text.notna().any().to_numpy() | np.array(is_time, dtype=bool)]
     fields = {field_name(name): name for name in text}
     is_used = np.ones(len(text), dtype=bool)
     for field in filter(fields.__contains__, _PRIMARY_MARKS):
@@ -128,15 +129,17 @@ def gdc_cases(cells: pd.DataFrame, ids: np.ndarray, label: str) -> tuple[pd.Data
     merged = by_id.first().mask(differs)
     follow_up = [name for name in text if field_name(name) in FOLLOW_UP_COLUMNS]
     for name in follow_up:
-        merged[name] = pd.to_numeric(text[name], errors="coerce").groupby(level=0).max()
+        merged[name] = pd.Series(table.style.numbers(text[name])[0], index=ids).groupby(level=0).max()
     differs = differs.drop(columns=follow_up)
     # What differs for most cases describes a treatment or a visit, and not the case.
     of_events = differs.columns[2 * differs.sum() > (by_id.size() > 1).sum()]
     if len(merged) < len(text):
-        log.info(f"{label}: {len(text):,} rows describe {len(merged):,} cases, by their primary diagnosis.")
+        log.info(
+            f"{table.label}: {len(text):,} rows describe {len(merged):,} cases, by their primary diagnosis."
+        )
     if differs.any(axis=None):
         names = examples(differs.columns[differs.any()])
-        log.info(f"{label}: values that differ between the rows of a case are left out ({names}).")
+        log.info(f"{table.label}: values that differ between the rows of a case are left out ({names}).")
     first = np.flatnonzero(~text.index.duplicated())
     return merged.drop(columns=of_events).reindex(ids[first]), first
 

@@ -36,9 +36,8 @@ def data_columns(table: Table) -> list[int]:
     """The columns but for the row numbers that R and pandas write first."""
     numbers = [row[0] for row in table.rows]
     counts_up = any(numbers == [str(first + at) for at in range(len(numbers))] for first in (0, 1, 2))
-    is_counter = all(map(str.isdecimal, numbers)) and (
-        not table.header[0] or (counts_up and len(numbers) > 1)
-    )
+    is_unnamed = not table.header[0] and 2 * sum(map(str.isdecimal, numbers)) > len(numbers)
+    is_counter = is_unnamed or (counts_up and len(numbers) > 1)
     return list(range(is_counter and len(table.header) > 2, len(table.header)))
 
 

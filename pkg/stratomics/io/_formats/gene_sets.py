@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from .._parsing.tables import FileTable, FrameTable, Table, as_text, open_table
 from ..r_objects.importing import saved_object
 from ..r_objects.node import VECTORS, Node
 from ..r_objects.tables import column, is_table, table
-from .gene_names import data_columns, refuse_measurements, share_like
+from .gene_names import data_columns, refuse_measurements, share_known, share_like
 from .opening import is_saved_by_r
 
 Members = Iterable[tuple[str, str]]
@@ -51,8 +51,10 @@ def _sets_are_columns(rows: list[list[str]]) -> bool:
     top = rows[:_ROWS_TO_JUDGE]
     members = [cell for row in top[2:] or top[1:] for cell in (row[2:_ROWS_TO_JUDGE] or row[1:]) if cell]
     down = [row[0] for row in top[2:] or top[1:] if row[0]]
-    across = top[0][2:] or top[0][1:]
-    return len(set(down)) == len(down) and share_like(down, members) > 0.5 > share_like(across, members)
+    across = top[0][2:] or top[0]
+    return len(set(down)) == len(down) and share_like(down, members) > 0.5 > share_like(
+        across, members + down
+    )
 
 
 def _has_descriptions(sets: list[list[str]]) -> bool:
@@ -64,10 +66,13 @@ def _has_descriptions(sets: list[list[str]]) -> bool:
         not second or second in name or second == str(sum(map(bool, rest))) for name, second, *rest in top
     ]
     is_constant = len(top) > 2 and len(set(seconds)) == 1
-    return is_constant or 2 * sum(are_labels) > len(top) or share_like(seconds, members) <= 0.5
+    are_unlike_genes = share_like(seconds, members) <= 0.5 or share_known(seconds) < share_known(members) / 2
+    return is_constant or 2 * sum(are_labels) > len(top) or are_unlike_genes
 
 
 def _gmt_members(rows: list[list[str]], label: str) -> Members:
+    # A spreadsheet pads a title with empty cells.
+    rows = list(dropwhile(lambda row: len(row) > 1 and not any(row[1:]), rows))
     if rows and _sets_are_columns(rows):
         log.info(f"{label}: each column is a gene set.")
         rows = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
@@ -96,7 +101,11 @@ def _table_members(listed: Table) -> Members:
             raise InputError(
                 f"{listed.label} is neither a GMT file nor a table with columns 'set' and 'gene'."
             )
-        name, gene = columns[::-1] if gene == columns[0] or name == columns[1] else columns
+        first, second = (share_known([row[at] for row in listed.rows]) for at in columns)
+        has_genes_first = (
+            gene == columns[0] or name == columns[1] or (name is gene is None and first > 0.5 > second)
+        )
+        name, gene = columns[::-1] if has_genes_first else columns
     pairs = listed.read({"set": name, "gene": gene}).itertuples(index=False)
     return ((name, gene.strip()) for name, cell in pairs for gene in re.split("[,;/]", cell))
 

@@ -22,6 +22,7 @@ _EDGE_COLUMNS = (
     ("interactor1genesymbol", "interactor2genesymbol"),
     ("source", "target"),
     ("from", "to"),
+    ("src", "dst"),
     *(
         (stem + first, stem + second)
         for stem in ("gene", "symbol", "genesymbol", "protein", "node", "interactor", "participant")
@@ -54,16 +55,15 @@ def _unnamed_columns(table: Table) -> tuple[int, int]:
 
 
 def _first_row_is_header(table: Table, ends: tuple[int, int]) -> bool:
-    """A header has words above numbers, or above genes names that are none."""
-    if not table.rows:
-        return False
-    above_numbers = [
-        name for at, name in enumerate(table.header) if all(is_number_like(row[at]) for row in table.rows)
-    ]
-    if not all(map(is_number_like, above_numbers)):
-        return True
+    """A header's names are unlike the genes below them. Where those are unknown too, it needs another sign."""
     names, below = [table.header[at] for at in ends], [row[at] for row in table.rows for at in ends]
-    return share_like(names, below) == 0 and share_known(below) > 0.5
+    if not below or share_like(names, below) > 0:
+        return False
+    has_word_above_numbers = any(
+        not is_number_like(name) and all(is_number_like(row[at]) for row in table.rows)
+        for at, name in enumerate(table.header)
+    )
+    return has_word_above_numbers or share_known(below) > 0.5 or share_like(below, below[:1]) == 1
 
 
 def _edge_columns(table: Table) -> tuple[int, int]:

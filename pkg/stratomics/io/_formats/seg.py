@@ -17,7 +17,7 @@ from .._parsing import genome
 from .._parsing.genome import CHROMOSOMES
 from .._parsing.tables import Table
 from .opening import Tables, each_table, open_any_table
-from .seg_columns import find_columns, names_copies, names_log_ratios
+from .seg_columns import find_columns, is_from_qdnaseq, names_copies, names_log_ratios
 from .seg_columns import is_seg as is_seg
 from .seg_grid import STRIDE, common_regions, values_at
 
@@ -125,14 +125,13 @@ def _neutral_value(values: pd.Series, kind: str, columns: list[str]) -> float:
     return 1 if are_ratios else 2
 
 
-def _lists_only_alterations(
-    segments: pd.DataFrame, neutral: float, is_covered: np.ndarray, features: pd.DataFrame
-) -> bool:
-    """Whether the caller left neutral segments out: there are next to none, and samples have large gaps."""
+def _lacks_neutral_segments(segments: pd.DataFrame, neutral: float) -> bool:
     lengths = segments["end"] - segments["start"] + 1
     is_neutral = (segments["value"] - neutral).abs() < _NEUTRAL_WIDTH
-    if lengths[is_neutral].sum() > _LEAST_NEUTRAL_SHARE * lengths.sum():
-        return False
+    return bool(lengths[is_neutral].sum() <= _LEAST_NEUTRAL_SHARE * lengths.sum())
+
+
+def _has_large_gaps(is_covered: np.ndarray, features: pd.DataFrame) -> bool:
     # Gaps show beside the other samples, or beside features that span much of the genome.
     if features["chromosome"].nunique() > len(CHROMOSOMES) / 3:
         return bool(is_covered.mean() < _FULL_COVERAGE)
@@ -181,7 +180,9 @@ def seg_view(
     is_covered = ~np.isnan(values)
     neutral = _neutral_value(segments["value"], kind, columns)
     is_measured = is_covered.mean(axis=0) >= 0.5
-    if _lists_only_alterations(segments, neutral, is_covered, features):
+    if _lacks_neutral_segments(segments, neutral) and (
+        is_from_qdnaseq(columns) or _has_large_gaps(is_covered, features)
+    ):
         log.warning(
             f"{label} lists only altered segments, so the gaps are taken as neutral ({neutral}). "
             "A sample without any alteration is missing, unless it has a segment."

@@ -164,5 +164,9 @@ def names_log_ratios(column: str) -> bool:
     return squash(column) in _LOG_RATIOS
 
 
+def is_from_qdnaseq(columns: list[str]) -> bool:
+    return columns in (["LOG2_RATIO_MEAN"], ["SEGMENTATION_MEAN"])
+
+
 def names_copies(columns: list[str]) -> bool:
     return len(columns) > 1 or squash(columns[0]) in (*_TOTAL_COPIES, "cn")

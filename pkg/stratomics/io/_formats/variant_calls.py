@@ -59,8 +59,9 @@ def is_maf(table: Table) -> bool:
     # Tables of segments may name their samples as a MAF does, and ICGC's have a gene and a "mutation_type".
     if table.find("segmean", "segmentmean") is not None and table.find("variantclassification") is None:
         return False
-    has_own_column = table.find("tumorsamplebarcode", *_PARTNER_COLUMNS) is not None
-    return has_own_column or None not in _columns(table).values()
+    columns = _columns(table)
+    lacks_one = table.find("tumorsamplebarcode") is not None and list(columns.values()).count(None) == 1
+    return lacks_one or table.find(*_PARTNER_COLUMNS) is not None or None not in columns.values()
 
 
 def read_calls(table: Table, own_sample: str | None) -> pd.DataFrame:

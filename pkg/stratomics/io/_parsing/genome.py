@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,8 @@ _LENGTHS = {
 def chromosome_names(values: Iterable[object]) -> np.ndarray:
     """Names without "chr", with X and Y for 23 and 24; empty where unknown."""
     codes, names = pd.factorize(np.array(list(values), dtype=object))
-    plain = [re.sub(r"^CHR_?|^NA$|\.0+$", "", id_text(name).upper()).lstrip("0") for name in names]
+    spellings = (normalize("NFKC", id_text(name)).upper() for name in names)
+    plain = [re.sub(r"^CHR_?|^NA$|\.0+$", "", name).lstrip("0") for name in spellings]
     return np.array([*(_NUMBERED.get(name, name) for name in plain), ""], dtype=object)[codes]
 
 
