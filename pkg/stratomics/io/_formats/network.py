@@ -55,7 +55,7 @@ def _unnamed_columns(table: Table) -> tuple[int, int]:
 
 
 def _first_row_is_header(table: Table, ends: tuple[int, int]) -> bool:
-    """A header's names are unlike the genes below them. Where those are unknown too, it needs another sign."""
+    """A header's names are unlike the genes below them. Unknown genes call for another sign."""
     names, below = [table.header[at] for at in ends], [row[at] for row in table.rows for at in ends]
     if not below or share_like(names, below) > 0:
         return False
