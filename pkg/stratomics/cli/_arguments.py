@@ -42,6 +42,13 @@ def _add_run(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("preparation").add_argument
     add("--views", type=names, metavar="A,B", help="the views to fit (default: all)")
+    add(
+        "--adjust",
+        type=names,
+        metavar="A,B",
+        help="clinical columns, such as a batch, to take out of the data",
+    )
+    add("--keep", type=names, metavar="A,B", help="clinical columns whose effect --adjust must leave in")
     add("--kind", action=ByName, metavar="VIEW=KIND", help=f"{_KINDS} (default: inferred)")
     add("--quantiles", type=numbers, metavar="A,B", help="where expression is cut (default: in thirds)")
     add("--thresholds", type=numbers, metavar="A,B", help="where log ratios are cut (default: -0.2,0.2)")
@@ -62,13 +69,14 @@ def _add_run(parser: ArgumentParser) -> None:
         default=registry.DEFAULT,
         help="default: %(default)s",
     )
-    add("--phenotypes", type=names, metavar="A,B", help="clinical columns, for every model but psdf")
+    add("--phenotypes", type=names, metavar="A,B", help="clinical columns, for the models that take them")
     add(
         "--bands",
         action=ByName,
         metavar="COLUMN=A,B",
         help="a numeric phenotype's cut points; may be repeated",
     )
+    add("--outcome", metavar="COLUMN", help="for guided: a category such as response, in place of survival")
     add("--n-subtypes", type=whole(1), metavar="N", help="the number of subtypes (default: inferred)")
     add("--n-topics", type=whole(1), metavar="N", help="for mixed-factor (default: chosen)")
     add("--fusion-prior", type=float, metavar="P", help="for psdf (default: learned)")
@@ -84,8 +92,14 @@ def _add_run(parser: ArgumentParser) -> None:
     add("--event", metavar="COLUMN", help="the column that says whether the event occurred")
     add("--event-values", type=names, metavar="A,B", help="the values that mean the event")
     add("--covariates", type=names, metavar="A,B", help="clinical columns to adjust hazard ratios for")
+    add(
+        "--strata",
+        type=names,
+        metavar="A,B",
+        help="clinical columns within whose levels survival is compared",
+    )
     add("--network", type=path, metavar="FILE", help="protein interactions, to find modules in")
-    add("--gene-sets", type=path, metavar="FILE", help="a GMT file of pathways, to test for enrichment")
+    add("--gene-sets", type=path, metavar="FILE", help="a GMT file of pathways (default: the Hallmark sets)")
     add_output(parser)
 
 
@@ -98,7 +112,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         "run",
         help="find the subtypes of a cohort",
         usage="%(prog)s (--example | STUDY | --copy-number FILE --expression FILE ...) --out DIR [options]",
-        description="Find subtypes, and write subtypes.tsv, features.tsv, result.h5mu and report.html.",
+        description="Find subtypes, and write a report, tables, the saved result and a signature.",
         epilog=_RUN_EXAMPLES,
     )
     _add_run(run)
@@ -120,6 +134,8 @@ def _check_run(parser: ArgumentParser, arguments: Namespace) -> None:
             arguments.bands = {name: numbers(points) for name, points in arguments.bands.items()}
         except ArgumentTypeError as error:
             parser.error(f"argument --bands: {error}")
+    if arguments.keep and not arguments.adjust:
+        parser.error("--keep is for --adjust")
     if bool(arguments.time) != bool(arguments.event):
         parser.error("--time and --event go together")
     if arguments.select == "all" and arguments.max_features:

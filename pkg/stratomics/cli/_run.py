@@ -1,4 +1,4 @@
-"""``stratomics run``: from files to subtypes, tables, a saved fit and a report."""
+"""``stratomics run``: from files to subtypes, tables, a saved fit, a signature and a report."""
 
 from argparse import Namespace
 
@@ -6,15 +6,17 @@ from .._models.registry import fitted
 from ._inputs import input_paths
 from ._output import results_in
 
-RESULT, SUBTYPES, FEATURES, REPORT = "result.h5mu", "subtypes.tsv", "features.tsv", "report.html"
+RESULT, SUBTYPES, REPORT, SIGNATURE = "result.h5mu", "subtypes.tsv", "report.html", "signature.json"
+_OF_PATIENTS = (RESULT, SUBTYPES, REPORT)
+_OF_GROUPS = ("descriptions.tsv", "markers.tsv", "pathways.tsv", "features.tsv")
 
 
 def run(arguments: Namespace) -> list[str]:
     """Do the run, and return the lines of its summary."""
-    out = arguments.out
-    names = (RESULT, SUBTYPES, FEATURES, REPORT)
+    out, names = arguments.out, (*_OF_PATIENTS, *_OF_GROUPS, SIGNATURE)
     with results_in(out, names, force=arguments.force, inputs=input_paths(arguments)) as drafts:
-        from .. import io
+        from .. import io, tl
+        from .._core import provenance
         from . import _steps, _tables
 
         _steps.check_model_options(arguments)
@@ -22,10 +24,25 @@ def run(arguments: Namespace) -> list[str]:
         resources = _steps.read_resources(cohort, arguments)
         _steps.prepare(cohort, arguments)
         key = _steps.fit(cohort, arguments)
-        summary = _steps.analyse(cohort, key, arguments, resources, drafts / REPORT)
-        fit = fitted(cohort, key)
-        io.write(cohort, drafts / RESULT)
-        io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
-        io.write_table(_tables.rounded(fit.model.feature_table(fit)), drafts / FEATURES, index=False)
-        ending = f"Report: {out / REPORT}" if (drafts / REPORT).exists() else "No report could be written."
-    return [*summary, f"Wrote {SUBTYPES}, {FEATURES} and {RESULT} to {out}", ending]
+        with provenance.unchanging():
+            summary = _steps.analyse(cohort, key, arguments, resources, drafts / REPORT)
+            fit = fitted(cohort, key)
+            io.write(cohort, drafts / RESULT)
+            io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
+            for name, table in _tables.group_tables(fit).items():
+                io.write_table(table, drafts / f"{name}.tsv", index=False)
+            if len(fit.sizes) > 1 and fit.features:
+                with _steps.optional("The signature", arguments):
+                    io.write_signature(tl.signature(cohort, key=key), drafts / SIGNATURE)
+        written = [name for name in names if (drafts / name).exists()]
+
+    def among(files: tuple[str, ...]) -> str:
+        return ", ".join(name for name in files if name in written)
+
+    shareable = f" {SIGNATURE} holds no patient data, and can be shared." if SIGNATURE in written else ""
+    return [
+        *summary,
+        f"Wrote to {out}. These files hold patient data: {among(_OF_PATIENTS)}.",
+        f"These hold only figures for groups of patients: {among(_OF_GROUPS)}.{shareable}",
+        f"Report: {out / REPORT}" if REPORT in written else "No report could be written.",
+    ]

@@ -21,7 +21,7 @@ from ..pp.preparing import DEFAULT_MAX_FEATURES
 from ._inputs import read_patients
 from ._messages import explain
 
-_MODEL_OPTIONS = ("phenotypes", "n_topics", "fusion_prior")
+_MODEL_OPTIONS = ("phenotypes", "n_topics", "fusion_prior", "outcome")
 """Options that only some models take, under the names of their arguments."""
 
 
@@ -58,15 +58,16 @@ def _survival_options(arguments: Namespace) -> dict[str, Any]:
 
 def read_resources(cohort: MuData, arguments: Namespace) -> dict[str, Any]:
     """The network and gene sets. All that the findings need is checked now, so that a slip costs no fit."""
-    if arguments.time or arguments.covariates:
+    if arguments.time or arguments.covariates or arguments.strata:
         options = _survival_options(arguments)
         columns = list(cohort.obs.columns)
         if not columns:
             raise InputError("Survival needs clinical data; give them with --clinical.")
         for option in ("time", "event"):
             checks.choice(f"--{option}", options[option], columns)
-        if arguments.covariates:
-            checks.choices("--covariates", arguments.covariates, columns)
+        for option in ("covariates", "strata"):
+            if vars(arguments)[option]:
+                checks.choices(f"--{option}", vars(arguments)[option], columns)
         io.parse_survival(cohort.obs, **options)
     resources: dict[str, Any] = {}
     if arguments.network:
@@ -77,8 +78,12 @@ def read_resources(cohort: MuData, arguments: Namespace) -> dict[str, Any]:
 
 
 def prepare(cohort: MuData, arguments: Namespace) -> None:
-    """Discretise the views to be fitted, and choose their features."""
+    """Adjust and discretise the views to be fitted, and choose their features."""
     names = view_names(cohort, arguments.views)
+    if arguments.adjust:
+        for name, kind in (arguments.kind or {}).items():
+            cohort.mod[checks.choice("Each view in --kind", name, names)].uns["kind"] = kind
+        pp.adjust(cohort, arguments.adjust, views=names, keep=arguments.keep)
     if arguments.select or arguments.max_features:
         for name in names:
             cohort.mod[name].var.drop(columns="selected", errors="ignore", inplace=True)
@@ -116,6 +121,7 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
         model.size_argument: arguments.n_subtypes,
         "n_topics": arguments.n_topics,
         "fusion_prior": arguments.fusion_prior,
+        "outcome": arguments.outcome,
         "n_chains": arguments.chains,
         "n_sweeps": arguments.sweeps,
         "rng": arguments.seed,
@@ -123,8 +129,12 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
         "client": arguments.scheduler,
         "checkpoint": arguments.checkpoint,
     }
-    options = {name: value for name, value in given.items() if value is not None}
-    if "max_features" in parameters_of(model.name) and (arguments.select or arguments.max_features):
+    taken = parameters_of(model.name)
+    if arguments.time:
+        given |= _survival_options(arguments)
+    given["covariates"] = arguments.covariates
+    options = {name: value for name, value in given.items() if value is not None and name in taken}
+    if "max_features" in taken and (arguments.select or arguments.max_features):
         # These models would otherwise thin the user's choice again, to their own smaller default.
         options["max_features"] = None
     getattr(tl, model.function)(cohort, **options)
@@ -135,25 +145,31 @@ def analyse(
     cohort: MuData, key: str, arguments: Namespace, resources: dict[str, Any], page: Path
 ) -> list[str]:
     """Run what follows a fit, write the report, and return the finding in words. No failure loses the fit."""
-    if arguments.time or arguments.covariates:
-        with _optional("The survival analysis", arguments):
-            tl.survival(cohort, key, covariates=arguments.covariates, **_survival_options(arguments))
+    if arguments.time or arguments.covariates or arguments.strata:
+        with optional("The survival analysis", arguments):
+            tl.survival(
+                cohort,
+                key,
+                covariates=arguments.covariates,
+                strata=arguments.strata,
+                **_survival_options(arguments),
+            )
     if "network" in resources:
-        with _optional("The search for network modules", arguments):
+        with optional("The search for network modules", arguments):
             tl.network_modules(cohort, resources["network"], groupby=key)
     if "gene_sets" in resources:
-        with _optional("The enrichment analysis", arguments):
+        with optional("The enrichment analysis", arguments):
             tl.enrichment(cohort, resources["gene_sets"], groupby=key)
-    with _optional("The report", arguments):
+    with optional("The report", arguments):
         report.write(cohort, page, key=key)
     summary = []
-    with _optional("The summary", arguments):
+    with optional("The summary", arguments):
         summary = report.summary(cohort, key)
     return summary
 
 
 @contextmanager
-def _optional(step: str, arguments: Namespace) -> Iterator[None]:
+def optional(step: str, arguments: Namespace) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Running the analyses that a full report needs and the cohort does not hold, or holds only stale."""
+"""Running the analyses that a summary or a report needs and the cohort does not hold, or holds only stale."""
 
 from typing import Any
 
@@ -9,31 +9,45 @@ from .._core import answers
 from .._models.protocol import Fit
 
 
-def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
+def _refresh(fit: Fit, name: str, **defaults: Any) -> list[str]:
+    """Returns the reason, if the data do not allow the analysis."""
+    try:
+        answers.fresh(fit.mdata, fit.key, getattr(tl, name), **defaults)
+    except InputError as error:
+        return [f"tl.{name}: {error}"]
+    return []
+
+
+def for_summary(fit: Fit) -> list[str]:
     """Run and keep what is missing. Returns a line for each analysis that these data do not allow."""
-    mdata, key, stored = fit.mdata, fit.key, answers.stored_names(fit.mdata, fit.key)
     if len(fit.sizes) < 2:
-        asked = network is not None or gene_sets is not None
-        return ["Modules and pathways compare subtypes, and there is only one."] if asked else []
-    omissions = []
+        return _refresh(fit, "confounding", groupby=fit.key)
+    names = ["confounding", "associations", "markers", "describe"]
+    if "survival" in fit.record or {"os_days", "os_event"} <= set(fit.mdata.obs.columns):
+        names.insert(0, "survival")
+    if "direction" not in fit.record.get("markers", ["direction"]):
+        # Markers of format 1 did not tell a gain in one subtype from a loss in the others.
+        tl.markers(fit.mdata, fit.key, **fit.record["markers_params"])
+    return [reason for name in names for reason in _refresh(fit, name, groupby=fit.key)]
 
-    def refresh(name: str, **defaults: Any) -> None:
-        try:
-            answers.fresh(mdata, key, getattr(tl, name), **defaults)
-        except InputError as error:
-            omissions.append(f"tl.{name}: {error}")
-            log.warning("The report lacks %s", omissions[-1])
 
-    refresh("associations", groupby=key)
-    refresh("markers", groupby=key)
-    if "survival" in stored or {"os_days", "os_event"} <= set(mdata.obs.columns):
-        refresh("survival", groupby=key)
-    for name in fit.model.findings:
-        refresh(name, key=key)
-    for name, resource in (("network_modules", network), ("enrichment", gene_sets)):
+def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
+    """`for_summary`, and what only the report shows."""
+    several = len(fit.sizes) > 1
+    omissions, stored = [], answers.stored_names(fit.mdata, fit.key)
+    if not several and (network is not None or gene_sets is not None):
+        omissions.append("Modules and pathways compare subtypes, and there is only one.")
+    for name, resource in (("network_modules", network), ("enrichment", gene_sets)) if several else ():
         if resource is not None:
             # This was asked for by name, so its errors reach the caller.
-            getattr(tl, name)(mdata, resource, groupby=key)
+            getattr(tl, name)(fit.mdata, resource, groupby=fit.key)
         elif name in stored:
-            refresh(name)
+            omissions += _refresh(fit, name)
+    omissions += for_summary(fit)
+    if several:
+        # Features that are no human genes have no pathways, which is no loss to warn of.
+        _refresh(fit, "enrichment", groupby=fit.key)
+        omissions += [reason for name in fit.model.findings for reason in _refresh(fit, name, key=fit.key)]
+    for omission in omissions:
+        log.warning(f"The report lacks {omission}")
     return omissions

@@ -88,6 +88,9 @@ def p_cell(p: float) -> str:
     return cell(p) if pd.isna(p) else p_text(p)
 
 
+P_FORMATS = {"p": p_cell, "Adjusted p": p_cell}
+
+
 def table(
     caption: str,
     frame: pd.DataFrame,

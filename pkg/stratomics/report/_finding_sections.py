@@ -1,24 +1,19 @@
-"""The sections about what the subtypes mean: survival, clinical columns, markers, modules and pathways."""
+"""The sections that set the subtypes against the patients' records: survival, clinical columns and confounding."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from mudata import MuData
 
 from .. import pl
 from .._core.answers import current
+from .._core.numbers import p_clause
 from .._core.words import counted, duration
 from .._models.protocol import Fit
-from ._blocks import Figure, Section, Table, cell, headed, p_cell, table
+from ._blocks import P_FORMATS, Figure, Section, Table, cell, headed, table
 from ._figures import drawing
 from ._summary import ALPHA
-
-_GENES_NAMED = 8
-_SETS_NAMED = 5
-_MAX_GRAPHS = 12
-_P_FORMATS = {"p": p_cell, "Adjusted p": p_cell}
 
 
 def survival(fit: Fit) -> Section:
@@ -54,7 +49,13 @@ def _medians(answer: Mapping[str, Any], colors: Mapping[str, str]) -> Table:
         groups, group="Subtype", n="Patients", events="Events", expected="Expected", median="Median"
     )
     frame["95% interval"] = list(map(interval, groups["median_lower"], groups["median_upper"]))
-    return table("", frame, formats={"Median": time, "Expected": "{:,.1f}".format}, colors=colors)
+    legend = {
+        "Expected": "The events that it would have if all subtypes fared alike.",
+        "Median": "The time by which half have had the event.",
+    }
+    return table(
+        "", frame, formats={"Median": time, "Expected": "{:,.1f}".format}, colors=colors, legend=legend
+    )
 
 
 def _hazard_ratios(answer: Mapping[str, Any], groupby: str) -> Table:
@@ -69,7 +70,15 @@ def _hazard_ratios(answer: Mapping[str, Any], groupby: str) -> Table:
         for term in answer["cox"].itertuples()
     ]
     frame = pd.DataFrame(rows, columns=["Term", "Hazard ratio", "95% interval", "p"])
-    return table(f"Cox model (concordance {cell(answer['test']['concordance'])})", frame, formats=_P_FORMATS)
+    meaning = (
+        "The rate of events, relative to the group named. Concordance is the share of pairs of patients that the "
+        "model ranks rightly, where 0.5 is chance."
+    )
+    checked = answer.get("proportional_hazards", pd.DataFrame())
+    if groupby in checked.index and (p := checked.loc[groupby, "p_value"]) < ALPHA:
+        meaning += f" The subtypes' ratios change over time ({p_clause(p)}), so these are averages."
+    caption = f"Cox model (concordance {cell(answer['test']['concordance'])})"
+    return table(caption, frame, formats=P_FORMATS, legend={"Hazard ratio": meaning})
 
 
 def associations(fit: Fit) -> Section:
@@ -77,7 +86,7 @@ def associations(fit: Fit) -> Section:
     blocks: list = []
     if (tests := current(fit.mdata, fit.key, "associations")) is not None and len(tests):
         tests = tests.reset_index(names="column")
-        text = "The effect runs from 0 (none) to 1. An association with a batch, plate or site is a warning."
+        text = "Each column of the clinical table, against the subtypes."
         if tests["test"].astype(str).str.startswith("permutation").any():
             text += (
                 " Columns with rare values are tested by shuffling, whose p-values have a floor, so compare "
@@ -87,87 +96,27 @@ def associations(fit: Fit) -> Section:
             text += " The model's own phenotypes made the subtypes, so their p-values are no evidence."
         headers = {"column": "Column", "n": "Patients", "effect": "Effect", "p_adjusted": "Adjusted p"}
         frame = headed(tests, **headers, summary="Pattern")
-        blocks += [text, table("", frame, formats=_P_FORMATS | {"Effect": "{:.2f}".format})]
+        legend = {"Effect": "From 0 (none) to 1.", "Adjusted p": "Allows for the number of columns tested."}
+        blocks += [text, table("", frame, formats=P_FORMATS | {"Effect": "{:.2f}".format}, legend=legend)]
     return Section("clinical", "Clinical columns", blocks)
 
 
-def markers(fit: Fit) -> Section:
-    """The best markers of each subtype in each view."""
-    mdata, key = fit.mdata, fit.key
-    tests = current(mdata, key, "markers")
-    if tests is None or tests.empty:
-        return Section("markers", "Markers", [])
-
-    def best(genes: pd.Series) -> str:
-        return ", ".join(genes.astype(str).drop_duplicates().head(_GENES_NAMED))
-
-    rows = []
-    for (group, view), part in tests.groupby(["group", "view"], observed=True, sort=False):
-        clear = part[part["p_adjusted"] < ALPHA]
-        genes = clear["gene"].astype(str).where(lambda gene: gene != "", clear["feature"].astype(str))
-        rows.append(
-            (group, view, len(clear), best(genes[clear["effect"] > 0]), best(genes[clear["effect"] < 0]))
-        )
-    frame = pd.DataFrame(rows, columns=["Subtype", "View", "Markers", "Above the rest", "Below the rest"])
-    text = (
-        f"Each subtype against all other patients: the number of features with an adjusted p below {ALPHA}, "
-        "and the strongest in each direction. The same data made the subtypes, so these p-values are too "
-        "small: use them to rank genes, not as proof."
-    )
-    return Section("markers", "Markers", [text, table("", frame, colors=pl.palette(mdata, key))])
-
-
-def modules(fit: Fit) -> Section:
-    """Each subtype's module of the interaction network."""
-    mdata, key = fit.mdata, fit.key
+def confounding(fit: Fit) -> Section:
+    """The subtypes, and the agreement of the views, against how the samples were handled."""
     blocks: list = []
-    if answer := current(mdata, key, "network_modules"):
-        found = answer["modules"].reset_index(names="group")
-        headers = {"group": "Subtype", "n_genes": "Genes", "n_edges": "Interactions", "score": "Score"}
-        frame = headed(found, **headers, fdr="False discovery rate", optimal="Proven best")
-        blocks.append(
-            "Genes are scored from the markers' p-values, so the false discovery rates are too small too."
-        )
-        formats = {"False discovery rate": p_cell}
-        blocks.append(table("", frame, formats=formats, colors=pl.palette(mdata, key)))
-        caption = "For each subtype, the connected genes with the most evidence of differing from the rest."
-        blocks += _graphs(pl.network, mdata, key, found.loc[found["n_genes"] > 0, "group"], caption)
-    return Section("modules", "Network modules", blocks)
-
-
-def pathways(fit: Fit) -> Section:
-    """The gene sets that each subtype's genes are enriched for."""
-    mdata, key = fit.mdata, fit.key
-    blocks: list = []
-    if answer := current(mdata, key, "enrichment"):
-        params, sets = answer["params"], answer["table"]
-        enriched = sets[sets["p_adjusted"] < params["alpha"]]
-        source = {"modules": "each subtype's module", "markers": "each subtype's markers"}
-        blocks.append(
-            f"{counted(params['n_sets'], 'gene set')} tested for over-representation in "
-            f"{source.get(params['genes'], 'the given genes')}, "
-            f"among {params['n_background']:,} measured genes. "
-            + ("" if len(enriched) else f"None has an adjusted p below {params['alpha']}.")
-        )
-        if len(enriched):
-            headers = {"group": "Subtype", "gene_set": "Gene set", "overlap": "Genes", "set_size": "Of"}
-            best = enriched.groupby("group", observed=True).head(_SETS_NAMED)
-            frame = headed(best, **headers, fold="Fold", p_adjusted="Adjusted p")
-            caption = f"The best sets of each subtype, up to {_SETS_NAMED}"
-            blocks.append(table(caption, frame, formats=_P_FORMATS, colors=pl.palette(mdata, key)))
-        mapped = sets.loc[sets["in_map"].to_numpy(bool), "group"]
-        caption = "Enriched sets, joined where they share many genes, for each subtype that has several."
-        blocks += _graphs(pl.enrichment, mdata, key, mapped[mapped.duplicated()].drop_duplicates(), caption)
-    return Section("pathways", "Pathways", blocks)
-
-
-def _graphs(
-    plot: Callable[..., Any], mdata: MuData, key: str, groups: pd.Series, caption: str
-) -> list[Figure]:
-    pictures = [
-        drawing(plot, mdata, f"Graph of subtype {group}", groupby=key, subtype=group)
-        for group in groups.head(_MAX_GRAPHS)
-    ]
-    if len(groups) > _MAX_GRAPHS:
-        caption += f" The first {_MAX_GRAPHS} are shown; pl.{plot.__name__} draws any other."
-    return [Figure(pictures, caption)] if pictures else []
+    if answer := current(fit.mdata, fit.key, "confounding"):
+        blocks += map(str, answer["remarks"])
+        links = answer["links"][answer["links"]["strength"].notna()]
+        if len(links):
+            headers = {"meaning": "Variable", "kind": "Kind", "strength": "Strength", "p_value": "p"}
+            legend = {
+                "Strength": "How well it tells one subtype from the rest: 0 is chance, and 1 is perfect."
+            }
+            frame = headed(links, **headers, pattern="Pattern")
+            blocks.append(table("", frame, formats=P_FORMATS | {"Strength": "{:.2f}".format}, legend=legend))
+        if len(answer["fusion"]):
+            caption = "How the agreement of the two main views moves with each variable."
+            blocks.append(
+                Figure([drawing(pl.confounding, fit.mdata, "Confounding", groupby=fit.key)], caption)
+            )
+    return Section("confounding", "Batches", blocks)

@@ -3,33 +3,55 @@
 import pandas as pd
 
 from .. import pl, tl
+from .._core.answers import current
 from .._models.protocol import Fit
 from ._blocks import Figure, Section, headed, table
 from ._figures import drawing
 
-_TRACED = ("log_likelihood", "n_clusters", "fused_share")
+_TRACED = {
+    "log_likelihood": "Log likelihood of the data",
+    "n_clusters": "Number of the sampler's own clusters, which are finer than subtypes",
+}
 
 
 def subtypes(fit: Fit) -> Section:
-    """Who is in each subtype, and what sets them apart."""
-    sizes, patients = fit.sizes, fit.patients
-    overview = pd.DataFrame({"Subtype": sizes.index, "Patients": sizes, "Share": sizes / sizes.sum()})
-    overview["Mean confidence"] = patients["confidence"].groupby(patients["subtype"].astype(str)).mean()
-    formats = {"Share": "{:.1%}".format, "Mean confidence": "{:.2f}".format}
-    blocks: list = [table("", overview, formats=formats, colors=pl.palette(fit.mdata, fit.key))]
-    if fit.features:
-        caption = (
-            "The discretised data. Columns are patients, by subtype. Rows are the features that best tell "
-            "the subtypes apart, grouped by the subtype in which they are highest."
-        )
-        image = drawing(pl.heatmap, fit.mdata, "Heatmap of the views", key=fit.key, sort_by="subtype")
-        blocks.append(Figure([image], caption))
-    return Section("subtypes", "Subtypes", [*blocks, *_exhibits(fit, "subtypes")])
+    """What sets the subtypes apart, in pictures and in full."""
+    mdata, key = fit.mdata, fit.key
+    plots = {
+        "Heatmap of the views": (
+            pl.heatmap,
+            "Columns are patients, by subtype. Rows are features: copy number along the genome, and for other "
+            "views those that best tell the subtypes apart.",
+        ),
+        "Gains and losses": (
+            pl.copy_number,
+            "The share of each subtype's patients with a gain (up) or a loss (down), along the genome.",
+        ),
+        "Mutations": (pl.oncoprint, "Each mark is a mutated gene in a patient."),
+    }
+    blocks: list = [
+        Figure([drawing(plot, mdata, title, **{"key" if plot is pl.heatmap else "groupby": key})], caption)
+        for title, (plot, caption) in plots.items()
+    ]
+    blocks += _exhibits(fit, "subtypes")
+    described = current(mdata, key, "describe") or {}
+    if len(described.get("pairs", ())):
+        pairs = "; ".join(described["pairs"]["text"].astype(str))
+        blocks.append(f"The variables that depend on each other most, from 0 (not at all) to 1: {pairs}.")
+    if len(described.get("table", ())):
+        headers = {"group": "Subtype", "text": "Finding", "view": "View", "value": "In it"}
+        frame = headed(described["table"], **headers, value_rest="In the rest")
+        legend = {
+            "In it": "A share of patients, a median, or for a gene its mean, beside that of the others."
+        }
+        caption = "The findings behind the descriptions"
+        blocks.append(table(caption, frame, colors=pl.palette(mdata, key), folded=True, legend=legend))
+    return Section("subtypes", "Subtypes", blocks)
 
 
 def evidence(fit: Fit) -> Section:
     """Whether the subtypes are more than chance."""
-    return Section("evidence", "Evidence", [*fit.model.evidence(fit), *_exhibits(fit, "evidence")])
+    return Section("evidence", "Evidence", _exhibits(fit, "evidence"))
 
 
 def model(fit: Fit) -> Section:
@@ -65,7 +87,8 @@ def data(fit: Fit) -> Section:
     matching = mdata.uns.get("matching", {})
     if "views" in matching and (matching["views"]["source"] != "").any():
         views["Source"] = views["View"].map(matching["views"]["source"].astype(str))
-    blocks: list = [table("", views)]
+    legend = {"Kind": "What the values were taken to be.", "Features fitted": "Those that the model saw."}
+    blocks: list = [table("", views, legend=legend)]
     if "overlap" in matching:
         overlap = matching["overlap"].reset_index(names="", allow_duplicates=True)
         blocks.append(table("Patients in common", overlap))
@@ -82,17 +105,24 @@ def diagnostics(fit: Fit) -> Section:
     mdata, key = fit.mdata, fit.key
     if "trace" not in fit.record.get("draws", {}):
         return Section("diagnostics", "Diagnostics", [])
-    quantities = tl.diagnostics(mdata, key=key)["table"].sort_index().reset_index(names="quantity")
-    quantities["quantity"] = quantities["quantity"].astype(str).str.replace("_", " ")
-    headers = {"quantity": "Quantity", "mean": "Mean", "sd": "SD", "chain_sd": "SD between chains"}
-    quantities = headed(quantities, **headers, r_hat="R-hat", ess="ESS")
+    quantities = tl.diagnostics(mdata, key=key)["table"]
+    traced = [name for name in _TRACED if name in quantities.index]
+    if not traced:
+        return Section("diagnostics", "Diagnostics", [])
+    rows = quantities.loc[traced].assign(quantity=[_TRACED[name] for name in traced])
+    legend = {
+        "R-hat": "Near 1 where all chains visit the same states.",
+        "Effective draws": "The number of independent draws that would tell as much.",
+    }
     explanation = (
-        "Chains that all visit the same states give an R-hat near 1 and a large effective sample size (ESS). "
-        "On real cohorts, chains often settle in neighbouring states and R-hat is well above 1. The subtypes "
-        "are a consensus of all chains, so the agreement above is the check that bears on them."
+        "This is about the sampler, not the patients. On real cohorts chains often settle in neighbouring "
+        "states, and R-hat is well above 1; what is reported is an average over many chains."
     )
-    traced = [name for name in _TRACED if name in mdata.uns[key]["draws"]["trace"]] or None
-    image = drawing(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
-    traces = Figure([image], "The chains after burn-in. pl.trace draws every quantity.")
-    blocks: list = [*fit.model.evidence(fit), explanation, table("", quantities), traces]
+    frame = headed(rows, quantity="Quantity", mean="Mean", r_hat="R-hat", ess="Effective draws")
+    traces = drawing(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
+    blocks: list = [
+        explanation,
+        table("", frame, legend=legend),
+        Figure([traces], "The chains after burn-in."),
+    ]
     return Section("diagnostics", "Diagnostics", blocks)

@@ -6,9 +6,9 @@ from .. import pl
 from .._core.answers import current
 from .._models.protocol import Fit
 from ._blocks import Lookup, Section, columns_of
+from ._summary import CONFIDENT
 
 MAX_FEATURES = 100_000
-UNSURE_BELOW = 0.9
 
 
 def genes(fit: Fit) -> Section:
@@ -16,7 +16,7 @@ def genes(fit: Fit) -> Section:
     markers = current(fit.mdata, fit.key, "markers")
     if markers is None or markers.empty:
         return Section("genes", "Genes", [])
-    features = ["gene", "feature", "view"]
+    features = ["symbol", "feature", "view"]
     effects = markers.groupby([*features, "group"], observed=True, dropna=False)["effect"].first().unstack()
     effects = effects[[label for label in fit.sizes.index if label in effects]]
     largest = effects.abs().max(axis=1).reset_index(drop=True).sort_values(ascending=False, kind="stable")
@@ -42,11 +42,15 @@ def patients(fit: Fit) -> Section:
     """What the fit says of each patient. It holds no clinical column."""
     table = fit.patients
     if "second" in table:
-        table["second"] = table["second"].where(table["confidence"] < UNSURE_BELOW)
+        table["second"] = table["second"].where(table["confidence"] < CONFIDENT)
     table = table[[name for name in table if name == "subtype" or table[name].notna().any()]]
     fields = [fit.model.field(name) for name in table]
     table = table.set_axis([field.header for field in fields], axis=1).reset_index(names="Patient")
     legend = {field.header: field.meaning for field in fields}
+    if "second" in fit.patients:
+        second = fit.model.field("second")
+        legend[second.header] = f"{second.meaning} Shown where the confidence is below {CONFIDENT}."
+        legend = {header: meaning for header, meaning in legend.items() if header in table}
     lookup = Lookup(
         "patient", columns_of(table, decimals=3), 1, "Subtype", pl.palette(fit.mdata, fit.key), legend
     )

@@ -16,6 +16,7 @@ from .._models.registry import fitted
 from . import _finding_sections as findings
 from . import _fit_sections as fits
 from . import _lookups as lookups
+from . import _molecular_sections as molecular
 from ._analyses import complete
 from ._blocks import Caution
 from ._methods import methods
@@ -23,9 +24,9 @@ from ._page import render
 from ._summary import opening
 
 _SECTIONS = (
-    *(fits.subtypes, fits.evidence, findings.survival, findings.associations, findings.pathways),
-    *(findings.markers, findings.modules, fits.model, lookups.genes, lookups.patients),
-    *(fits.data, fits.diagnostics, methods),
+    *(fits.subtypes, fits.evidence, findings.confounding, findings.survival, findings.associations),
+    *(molecular.pathways, molecular.markers, molecular.modules, lookups.genes, lookups.patients),
+    *(fits.model, fits.data, fits.diagnostics, methods),
 )
 
 
@@ -40,10 +41,10 @@ def write(
 ) -> Path:
     """Write a fit and its findings as one HTML file, which needs no other file and no network.
 
-    Whichever of `tl.survival` (given ``os_days`` and ``os_event``), `tl.associations`, `tl.markers` and, for
-    the factor models, `tl.mutual_information` are not stored yet are run with their defaults, and kept in
-    ``mdata.uns[key]``. To change one's settings, run it first. Answers that predate a change of the labels
-    or the patients are made again. The page lists every patient's id.
+    The analyses of `summary`, `tl.enrichment` and those that the model asks for are run with their defaults
+    if they are not stored yet, and kept in ``mdata.uns[key]``. To change one's settings, run it first. Answers
+    that predate a change of the labels or the patients are made again with the same arguments. The page lists
+    every patient's id.
 
     Parameters
     ----------
@@ -52,13 +53,13 @@ def write(
     path
         The file to write. One that is already there is replaced, but only by a complete report.
     key
-        The fit; by default the only one.
+        The fit; by default the latest.
     title
         A name for the cohort, to head the page.
     network
         An interaction network, as `tl.network_modules` takes it, to add each subtype's module.
     gene_sets
-        Gene sets, as `tl.enrichment` takes them, to add enriched pathways.
+        Gene sets, as `tl.enrichment` takes them, in place of the Hallmark sets.
 
     Returns
     -------
