@@ -5,19 +5,21 @@ PYTHON ?= python3
 OTHER_PYTHON ?= $(PYTHON)
 VENV ?= .venv
 OTHER_VENV := .venv-installed
+OLDEST_VENV := .venv-oldest
+OLDEST_TESTS := tests/test_main_job.py
 UV := $(VENV)/bin/uv
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 # rpy2's newer interface needs symbols that R 4.2 lacks.
 RPY2_PIN = $(shell Rscript --version 2>&1 | grep -q 'version 4\.2\.' && echo "'rpy2-rinterface<3.6.6'")
 
-.PHONY: demo test test-setup lint python-test installed-test benchmark scoreboard
+.PHONY: demo test test-setup lint site docs python-test installed-test oldest-test benchmark scoreboard
 
 demo: $(VENV)/core-installed
 	$(VENV)/bin/stratomics run --example --out demo --force
 
 # Two lanes of about equal length, one for each core of a small machine.
 test: test-setup
-	$(MAKE) --jobs=2 --output-sync=target --no-print-directory lint python-test r-test installed-test r-test-current
+	$(MAKE) --jobs=2 --output-sync=target --no-print-directory python-test lint site r-test installed-test oldest-test r-test-current
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
@@ -30,7 +32,7 @@ $(UV): | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet uv
 
 $(VENV)/tests-installed: pyproject.toml | $(UV) r-setup
-	$(INSTALL) --python $(VENV) --editable '.[r,dask]' --group test $(RPY2_PIN)
+	$(INSTALL) --python $(VENV) --editable '.[r,dask]' --group test --group docs $(RPY2_PIN)
 	touch $@ $(VENV)/core-installed
 
 test-setup: $(VENV)/tests-installed
@@ -40,6 +42,13 @@ lint: test-setup
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	PYTHONPATH=tests $(VENV)/bin/lint-imports --no-cache
+
+# A broken link, anchor or docstring fails here; tests/test_docs.py runs the examples.
+site: test-setup
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning docs build/site
+
+docs: site
+	$(VENV)/bin/pytest tests/test_docs.py
 
 python-test: test-setup
 	$(VENV)/bin/pytest
@@ -55,6 +64,13 @@ installed-test: test-setup
 		--group test $(RPY2_PIN); \
 	(cd "$$work" && "$$bin/stratomics" run --example --out from-wheel && test -s from-wheel/report.html); \
 	"$$bin/pytest" -p no:cacheprovider -m 'not slow'
+
+# The oldest version of each dependency that pyproject.toml allows: the main job, and a test file of each part.
+oldest-test: test-setup
+	$(UV) venv --quiet --clear --python $(VENV) $(OLDEST_VENV)
+	$(UV) pip install --quiet --python $(OLDEST_VENV) --resolution lowest-direct .
+	$(UV) pip install --quiet --python $(OLDEST_VENV) hypothesis pytest
+	$(OLDEST_VENV)/bin/pytest -p no:cacheprovider $(OLDEST_TESTS)
 
 $(VENV)/peers-installed: $(VENV)/core-installed | $(UV)
 	$(INSTALL) --python $(VENV) --group benchmark

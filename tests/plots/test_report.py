@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -5,7 +6,9 @@ import sys
 import matplotlib as mpl
 import mudata
 import numpy as np
+import pandas as pd
 import pytest
+from anndata import AnnData
 
 import stratomics as stx
 from stratomics.report import _write
@@ -32,29 +35,78 @@ def opened(browser, tmp_path):
 
     yield open_report
     context.close()
-    assert events == [path.as_uri()]
+    assert set(events) == {path.as_uri()}
 
 
 def column(page, position):
     return page.locator(f"#patients td:nth-child({position})").all_text_contents()
 
 
+def downloaded(page, block):
+    with page.expect_download() as download:
+        page.locator(block).locator(".download").first.click()
+    return download.value.path().read_text("utf-8")
+
+
+@pytest.mark.slow
 def test_a_fresh_fit_gets_a_full_report(acc_fit, acc_sources, opened):
     mdata = acc_fit.copy()
     page = opened(mdata, network=acc_sources[0], gene_sets=acc_sources[1])
     assert page.locator("h2").all_text_contents() == [
-        *("Subtypes", "Survival", "Clinical columns", "The model", "Markers", "Network modules"),
-        *("Pathways", "Patients", "Data", "Diagnostics", "Methods"),
+        *("Subtypes", "Evidence", "Batches", "Survival", "Clinical columns", "Pathways", "Markers"),
+        *("Network modules", "Genes", "Patients", "The model", "Data", "Diagnostics", "Methods"),
     ]
     assert {"survival", "associations", "markers", "network_modules", "enrichment"} <= set(mdata.uns["psdf"])
     assert page.inner_text("h1").startswith(f"92 patients fall into {mdata.obs['psdf'].nunique()} ")
     methods = page.inner_text("#methods")
     assert all(part in methods for part in (f"stratomics {stx.__version__}", "seed 0", np.__version__))
-    page.set_viewport_size({"width": 400, "height": 800})
+    assert all(part in methods for part in ("Kaplan-Meier", "cameraPR", "33.3% and 66.7%", "view mutations"))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for text in (mdata.uns["psdf"]["describe"]["summary"]["description"][0], "Survival differs"):
+        assert page.locator("#finding").get_by_text(text).bounding_box()["y"] < 760
+    page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
+    page.fill("#genes input", "tp53")
+    markers = mdata.uns["psdf"]["markers"].query("feature == 'TP53' and view == 'expression'")
+    row = page.locator("#genes tbody tr", has_text="expression").first.locator("td").all_text_contents()
+    assert row[0] == "TP53"
+    np.testing.assert_allclose([*map(float, row[2:])], markers.sort_values("group")["effect"], atol=0.006)
+    for spelling in ("TCGA.OR.A5J1", " tcga_or_a5j1", "TCGA-OR-A5J1-01A-11R-A29S-07", "TCGAORA5J1", "A5J1"):
+        page.fill("#patients input", spelling)
+        assert column(page, 1) == ["TCGA-OR-A5J1"], spelling
+    page.fill("#patients input", "")
 
-def test_users_text_stays_text(awkward, opened):
+    n_figures, n_tables = (page.locator(kind).count() for kind in ("img", "table"))
+    assert page.locator(".download").count() == n_figures + n_tables
+    assert "<svg" in downloaded(page, "#survival .picture")
+    hazards = pd.read_csv(io.StringIO(downloaded(page, "#survival .table >> nth=1")), sep="\t")
+    np.testing.assert_allclose(hazards["Hazard ratio"], mdata.uns["psdf"]["survival"]["cox"]["hazard_ratio"])
+
+    # Back, within the page and from another.
+    second = list(mdata.obs_names[mdata.obs["psdf"] == "2"][:20])
+    page.click("nav a:text('Patients')")
+    page.select_option("#patients select", "2")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("#patients tbody tr")
+    assert (page.input_value("#patients select"), column(page, 1)) == ("2", second)
+    page.go_back()
+    page.wait_for_timeout(50)
+    assert set(column(page, 2)) == set(page.input_value("#patients select") or mdata.obs["psdf"][:20])
+
+    page.select_option("#patients select", "")
+    page.set_viewport_size({"width": 700, "height": 800})
+    page.emulate_media(media="print")
+    page.wait_for_function("() => document.querySelectorAll('#patients tbody tr').length === 92")
+    assert page.locator("details:not([open])").count() == 0
+    edges = page.evaluate(
+        "[...document.querySelectorAll('table, img')].map(e => e.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= 700
+
+
+def test_users_text_stays_text(awkward, opened, tmp_path):
     mdata, ids = awkward
     page = opened(mdata, title="</title><b>cohort</b>")
     assert column(page, 1)[: len(ids)] == ids
@@ -62,30 +114,52 @@ def test_users_text_stays_text(awkward, opened):
     assert page.title().startswith("</title><b>cohort</b>")
     assert "<em>site$_$" in page.inner_text("#clinical")
     assert "$<s>" in page.inner_text("#markers")
+    stx.io.write_table(mdata.obs[["psdf"]], tmp_path / "table.tsv")
+    ours, theirs = (
+        pd.read_csv(table, sep="\t", dtype=str).iloc[:, 0].tolist()
+        for table in (io.StringIO(downloaded(page, "#patients")), tmp_path / "table.tsv")
+    )
+    assert ours == theirs
+    assert "'=1+1" in ours
     for text, found in (("<B>", "<b>x</b>"), ("=1+", "=1+1")):
-        page.fill("#search", text)
+        page.fill("#patients input", text)
         assert column(page, 1) == [found]
         assert column(page, 2) == [mdata.obs.loc[found, "psdf"]]
 
 
 @pytest.mark.slow
+def test_any_gene_of_a_transcriptome_is_found_in_a_small_page(cohort, opened, tmp_path):
+    mdata = cohort()
+    names = [f"ENSG{number:011d}.3" for number in range(130_000, 150_000)]
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(60, len(names))), mdata.obs_names, names)
+    mdata = stx.io.make_cohort({**mdata.mod, "rna": AnnData(values)}, mdata.obs)
+    stx.tl.psdf(mdata, views=["cn", "expression"], **QUICK)
+    page = opened(mdata)
+    assert (tmp_path / "report.html").stat().st_size < 2e6
+    page.wait_for_selector("#genes tbody tr")
+    for text in ("TP53", "ENSG00000141510"):
+        page.fill("#genes input", text)
+        assert page.locator("#genes td").all_text_contents()[:3] == ["TP53", "ENSG00000141510.3", "rna"]
+
+
+@pytest.mark.slow
 def test_the_patient_table_pages_filters_and_sorts(large, opened):
     page = opened(large)
-    assert page.inner_text("#count") == "1 to 20 of 3,300"
-    page.click("#next")
+    assert page.inner_text("#patients [role=status]") == "1 to 20 of 3,300"
+    page.click("#patients .next")
     assert column(page, 1) == list(large.obs_names[20:40])
-    page.select_option("#subtype", "2")
+    page.select_option("#patients select", "2")
     assert set(column(page, 2)) == {"2"}
-    assert page.inner_text("#count") == f"1 to 20 of {(large.obs['psdf'] == '2').sum():,}"
-    page.select_option("#subtype", "")
-    page.click("th button:text('P(fused)')")
+    assert page.inner_text("#patients [role=status]") == f"1 to 20 of {(large.obs['psdf'] == '2').sum():,}"
+    page.select_option("#patients select", "")
+    page.click("#patients th button:text('P(fused)')")
     position = page.locator("#patients th").all_text_contents().index("P(fused)") + 1
     shown = [float(text) for text in column(page, position)]
     np.testing.assert_allclose(shown, large.obs["psdf_p_fused"].nsmallest(20), atol=6e-4)
-    page.fill("#search", "p3299")
+    page.fill("#patients input", "p3299")
     assert column(page, 1) == ["p3299"]
-    page.fill("#search", "nobody")
-    assert page.inner_text("#count") == "No patient matches"
+    page.fill("#patients input", "nobody")
+    assert page.inner_text("#patients [role=status]") == "No patient matches"
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,12 @@ def _refresh(fit: Fit, name: str, **defaults: Any) -> list[str]:
     return []
 
 
+def _renew_markers(fit: Fit) -> None:
+    if "direction" not in fit.record.get("markers", ["direction"]):
+        # Markers of format 1 did not tell a gain in one subtype from a loss in the others.
+        tl.markers(fit.mdata, fit.key, **fit.record["markers_params"])
+
+
 def for_summary(fit: Fit) -> list[str]:
     """Run and keep what is missing. Returns a line for each analysis that these data do not allow."""
     if len(fit.sizes) < 2:
@@ -25,15 +31,14 @@ def for_summary(fit: Fit) -> list[str]:
     names = ["confounding", "associations", "markers", "describe"]
     if "survival" in fit.record or {"os_days", "os_event"} <= set(fit.mdata.obs.columns):
         names.insert(0, "survival")
-    if "direction" not in fit.record.get("markers", ["direction"]):
-        # Markers of format 1 did not tell a gain in one subtype from a loss in the others.
-        tl.markers(fit.mdata, fit.key, **fit.record["markers_params"])
+    _renew_markers(fit)
     return [reason for name in names for reason in _refresh(fit, name, groupby=fit.key)]
 
 
 def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
     """`for_summary`, and what only the report shows."""
     several = len(fit.sizes) > 1
+    _renew_markers(fit)
     omissions, stored = [], answers.stored_names(fit.mdata, fit.key)
     if not several and (network is not None or gene_sets is not None):
         omissions.append("Modules and pathways compare subtypes, and there is only one.")
@@ -43,11 +48,12 @@ def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
             getattr(tl, name)(fit.mdata, resource, groupby=fit.key)
         elif name in stored:
             omissions += _refresh(fit, name)
-    omissions += for_summary(fit)
     if several:
-        # Features that are no human genes have no pathways, which is no loss to warn of.
-        _refresh(fit, "enrichment", groupby=fit.key)
+        if "enrichment" not in stored:
+            # A cohort without genes has no pathways, which is no loss to warn of.
+            _refresh(fit, "enrichment", groupby=fit.key)
         omissions += [reason for name in fit.model.findings for reason in _refresh(fit, name, key=fit.key)]
+    omissions += for_summary(fit)
     for omission in omissions:
         log.warning(f"The report lacks {omission}")
     return omissions

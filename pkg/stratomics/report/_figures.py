@@ -57,7 +57,7 @@ def drawing(plot: Callable[..., Any], subject: Any, description: str, **options:
 
 
 def picture(wanted: Drawing) -> Picture | None:
-    """Draw a plot at the size that it chooses, cropped to what was drawn. None if the data do not allow it."""
+    """Draw a plot at the size that it chooses, cropped to what was drawn. None if the data forbid it."""
     plot, subject, description, options = wanted
     figure = Figure(dpi=_POINTS_AN_INCH, frameon=False)
     FigureCanvasSVG(figure)

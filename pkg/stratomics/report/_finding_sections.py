@@ -1,4 +1,4 @@
-"""The sections that set the subtypes against the patients' records: survival, clinical columns and confounding."""
+"""The sections that set the subtypes against the patients' records: survival, batches and other columns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -71,8 +71,8 @@ def _hazard_ratios(answer: Mapping[str, Any], groupby: str) -> Table:
     ]
     frame = pd.DataFrame(rows, columns=["Term", "Hazard ratio", "95% interval", "p"])
     meaning = (
-        "The rate of events, relative to the group named. Concordance is the share of pairs of patients that the "
-        "model ranks rightly, where 0.5 is chance."
+        "The rate of events, relative to the group named. Concordance is the share of pairs of patients "
+        "that the model ranks rightly, where 0.5 is chance."
     )
     checked = answer.get("proportional_hazards", pd.DataFrame())
     if groupby in checked.index and (p := checked.loc[groupby, "p_value"]) < ALPHA:

@@ -20,8 +20,8 @@ def subtypes(fit: Fit) -> Section:
     plots = {
         "Heatmap of the views": (
             pl.heatmap,
-            "Columns are patients, by subtype. Rows are features: copy number along the genome, and for other "
-            "views those that best tell the subtypes apart.",
+            "Columns are patients, by subtype. Rows are features: copy number along the genome, and for "
+            "other views those that best tell the subtypes apart.",
         ),
         "Gains and losses": (
             pl.copy_number,

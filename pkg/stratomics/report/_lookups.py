@@ -29,8 +29,8 @@ def genes(fit: Fit) -> Section:
     text = (
         "Each subtype against all other patients. For measured values the effect is a difference in standard "
         "deviations. For copy number and mutations it is a difference in the share of patients: positive for "
-        "more gains or mutations, negative for more losses. A feature that the fit set aside, such as one on a "
-        "sex chromosome or with few reads, is not listed."
+        "more gains or mutations, negative for more losses. A feature that the fit set aside, such as one "
+        "on a sex chromosome or with few reads, is not listed."
     )
     if len(largest) > MAX_FEATURES:
         text += f" These are the {MAX_FEATURES:,} largest of {len(largest):,}; the saved result has them all."

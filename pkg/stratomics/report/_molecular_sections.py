@@ -8,6 +8,7 @@ from mudata import MuData
 
 from .. import pl
 from .._core.answers import current
+from .._core.gene_sets import set_in_words
 from .._core.words import counted
 from .._models.protocol import Fit
 from ._blocks import P_FORMATS, Figure, Section, headed, table
@@ -33,8 +34,8 @@ def markers(fit: Fit) -> Section:
         rows.append((*labels, len(part), ", ".join(map(_marker_text, part.head(_GENES_NAMED).itertuples()))))
     frame = pd.DataFrame(rows, columns=["Subtype", "View", "Direction", "Features", "The strongest"])
     legend = {
-        "Features": f"How many differ by {_LEAST_SHIFT} standard deviations, or in {_LEAST_SHARE:.0%} of patients.",
-        "The strongest": "With the difference in standard deviations, or the share here against that elsewhere.",
+        "Features": f"How many differ by {_LEAST_SHIFT} SD or more, or in {_LEAST_SHARE:.0%} of patients.",
+        "The strongest": "With the difference in SD, or the share of patients here against the rest.",
     }
     text = (
         "Each subtype against all other patients. The same data made the subtypes, so a p-value would prove "
@@ -73,7 +74,7 @@ def pathways(fit: Fit) -> Section:
     """The gene sets that are up or down in each subtype."""
     mdata, key = fit.mdata, fit.key
     blocks: list = []
-    if answer := current(mdata, key, "enrichment"):
+    if (answer := current(mdata, key, "enrichment")) and answer["params"]["n_sets"]:
         params, sets = answer["params"], answer["table"]
         enriched = sets[sets["p_adjusted"] < params["alpha"]]
         tests = {
@@ -97,6 +98,7 @@ def pathways(fit: Fit) -> Section:
                 "effect": "Effect",
             }
             best = enriched.groupby("group", observed=True).head(_SETS_NAMED)
+            best = best.assign(gene_set=best["gene_set"].astype(str).map(set_in_words))
             frame = headed(best, **headers, set_size="Genes", p_adjusted="Adjusted p")
             legend = {
                 "Effect": "The mean effect of its genes.",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 from mudata import MuData
 
 from .. import pl

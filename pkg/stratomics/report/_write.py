@@ -42,9 +42,9 @@ def write(
     """Write a fit and its findings as one HTML file, which needs no other file and no network.
 
     The analyses of `summary`, `tl.enrichment` and those that the model asks for are run with their defaults
-    if they are not stored yet, and kept in ``mdata.uns[key]``. To change one's settings, run it first. Answers
-    that predate a change of the labels or the patients are made again with the same arguments. The page lists
-    every patient's id.
+    if they are not stored yet, and kept in ``mdata.uns[key]``. To change one's settings, run it first.
+    Answers that predate a change of the labels or the patients are made again with the same arguments. The
+    page lists every patient's id.
 
     Parameters
     ----------
