@@ -44,8 +44,10 @@ def parameters_of(model: str) -> Mapping[str, Parameter]:
 
 
 def read(arguments: Namespace) -> MuData:
-    """The cohort. Without ``--event``, ``--event-values`` is about its overall survival."""
-    return read_patients(arguments, event_values=None if arguments.event else arguments.event_values)
+    """The cohort. Without ``--event`` or ``--outcome``, ``--event-values`` is about overall survival."""
+    return read_patients(
+        arguments, event_values=None if arguments.event or arguments.outcome else arguments.event_values
+    )
 
 
 def _survival_options(arguments: Namespace) -> dict[str, Any]:
@@ -132,6 +134,8 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
     taken = parameters_of(model.name)
     if arguments.time:
         given |= _survival_options(arguments)
+    if arguments.outcome:
+        given = given | {"time": None, "event": None, "event_values": arguments.event_values}
     given["covariates"] = arguments.covariates
     options = {name: value for name, value in given.items() if value is not None and name in taken}
     if "max_features" in taken and (arguments.select or arguments.max_features):
