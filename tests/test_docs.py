@@ -1,14 +1,22 @@
-"""The manual names what exists, and its first examples run."""
+"""The manual names what exists, and its examples run."""
 
+import ast
+import doctest
+import inspect
 import re
+import shlex
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
 import stratomics as stx
+from stratomics.cli._arguments import parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MODULES = ["io", "pp", "tl", "pl", "report", "r", "datasets"]
+PUBLIC = [f"{module}.{name}" for module in MODULES for name in getattr(stx, module).__all__]
 
 
 def anchors(page):
@@ -16,10 +24,31 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_reference_lists_every_public_function():
-    modules = ["io", "pp", "tl", "pl", "report", "r", "datasets"]
-    public = {f"{module}.{name}" for module in modules for name in getattr(stx, module).__all__}
-    assert set(re.findall(r"^\| `(\w+\.\w+)`", (ROOT / "docs/api.md").read_text(), re.MULTILINE)) == public
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_call_what_exists_with_arguments_that_it_takes(page):
+    for code in blocks(page, "python"):
+        for call in (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)):
+            if found := re.fullmatch(r"stx\.(\w+\.\w+)", ast.unparse(call.func)):
+                options = {option.arg: None for option in call.keywords if option.arg}
+                inspect.signature(attrgetter(found[1])(stx)).bind_partial(*call.args, **options)
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        if line.startswith("stratomics "):
+            assert parse(shlex.split(line, comments=True)[1:]).out
+    named = set(re.findall(rf"`(?:stx\.)?((?:{'|'.join(MODULES)})\.[a-z_0-9]+)[`(]", page.read_text()))
+    assert named - set(PUBLIC) <= {"report.html", "r.mk", "r.md"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in attrgetter(name)(stx).__doc__])
+def test_the_examples_of_docstrings_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(attrgetter(name)(stx).__doc__, {}, name, None, None)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(example).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

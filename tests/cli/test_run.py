@@ -5,13 +5,17 @@ import tarfile
 from itertools import pairwise
 
 import mudata
+import numpy as np
 import pandas as pd
 import pytest
 
 import stratomics as stx
 from stratomics.cli._output import results_in
 
-OUTPUTS = ["features.tsv", "report.html", "result.h5mu", "subtypes.tsv"]
+OUTPUTS = [
+    *("descriptions.tsv", "features.tsv", "markers.tsv", "pathways.tsv"),
+    *("report.html", "result.h5mu", "signature.json", "subtypes.tsv"),
+]
 SHORT = ("--chains", 2, "--sweeps", 20)
 COMMAND = (sys.executable, "-m", "stratomics")
 
@@ -31,12 +35,19 @@ def earlier(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*var_names")
-def test_the_example_gives_the_librarys_fit_in_four_files(shell, subtypes, acc_fit, tmp_path):
+def test_the_example_gives_the_librarys_fit_and_says_which_files_hold_patients(
+    shell, subtypes, acc_fit, tmp_path
+):
     out = tmp_path / "new" / "folder"
     outcome = shell("run", "--example", "--out", out)
     assert outcome.status == 0
     assert outcome.out[-1] == f"Report: {out / 'report.html'}"
     assert sorted(contents(out)) == OUTPUTS
+    for name in OUTPUTS:
+        assert (name in outcome.out[-3]) == (b"TCGA-OR-A5J1" in (out / name).read_bytes()), name
+    assert "p_value" not in pd.read_csv(out / "markers.tsv", sep="\t")
+    assert set(pd.read_csv(out / "pathways.tsv", sep="\t")["direction"]) == {"up", "down"}
+    assert pd.read_csv(out / "descriptions.tsv", sep="\t")["description"][0] in outcome.out[1]
     table = subtypes(out)
     assert list(table.columns[:3]) == ["subtype", "confidence", "p_fused"]
     assert table["subtype"].to_dict() == acc_fit.obs["psdf"].to_dict()
@@ -87,6 +98,24 @@ def test_options_reach_the_fit_and_the_findings(shell, subtypes, acc_files, acc_
     assert fit["survival"]["test"]["n_events"] == (clinical["os_event"] == 1).sum()
     assert "age" in set(fit["survival"]["cox"]["variable"])
     assert {"network_modules", "enrichment"} <= set(fit)
+
+
+@pytest.mark.usefixtures("quick_report")
+@pytest.mark.parametrize(
+    ("options", "stored"),
+    [
+        (("--covariates", "age", "--strata", "sex"), {"covariates": ["age"], "time": "os_days"}),
+        (("--outcome", "COC", "--event-values", "COC3"), {"outcome": "COC"}),
+    ],
+)
+def test_a_guided_run_on_adjusted_values(shell, tmp_path, options, stored):
+    adjusted = ("--adjust", "sex", "--keep", "C1A_C1B")
+    assert shell("run", "--example", "--model", "guided", *adjusted, *options, "--out", tmp_path).status == 0
+    result = stx.io.read_cohort(tmp_path / "result.h5mu")
+    assert list(result["expression"].uns["adjustment"]["keep"]) == ["C1A_C1B"]
+    fit = result.uns["guided"]
+    assert {name: np.asarray(fit["params"][name]).tolist() for name in stored} == stored
+    assert list(fit["survival"]["params"]["strata"]) == ["sex"] * ("--strata" in options)
 
 
 @pytest.mark.usefixtures("quick_report")

@@ -16,7 +16,7 @@ from . import _predict, _run
 from ._inputs import add_data
 from ._options import ByName, add_output, names, numbers, path, whole
 
-_KINDS = "calls, log_ratio, absolute, counts, continuous, binary or categorical"
+_KINDS = "calls, log_ratio, absolute, copies_minus_2, counts, log_counts, continuous, binary or categorical"
 _RUN_EXAMPLES = """examples:
   stratomics run --example --out results
   stratomics run --copy-number cn.tsv --expression rna.tsv --clinical clinical.tsv --out results

@@ -115,7 +115,10 @@ def confounding(fit: Fit) -> Section:
             frame = headed(links, **headers, pattern="Pattern")
             blocks.append(table("", frame, formats=P_FORMATS | {"Strength": "{:.2f}".format}, legend=legend))
         if len(answer["fusion"]):
-            caption = "How the agreement of the two main views moves with each variable."
+            caption = (
+                "Left: how well each variable tells one subtype from the rest. Right: the share of fused "
+                "patients in its quartiles or largest levels."
+            )
             blocks.append(
                 Figure([drawing(pl.confounding, fit.mdata, "Confounding", groupby=fit.key)], caption)
             )

@@ -58,7 +58,7 @@ def _view_text(name: str, view: AnnData, n_features: int) -> str:
         text += f" (set aside: {', '.join(reasons)})"
     steps = [_SCALED[rules["kind"]]] if rules.get("kind") in _SCALED else []
     if len(adjusted := rules.get("adjustment", {}).get("covariates", ())):
-        steps.append(f"adjusted for {listed(adjusted)}")
+        steps.append(f"adjusted for {listed(adjusted)} (after ComBat, Johnson et al. 2007)")
     if "quantiles" in rules:
         cuts = listed(f"{quantile * 100:.3g}%" for quantile in np.ravel(rules["quantiles"]))
         steps.append(f"called at each feature's {cuts} quantiles")

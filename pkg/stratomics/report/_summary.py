@@ -136,7 +136,7 @@ def _survival(mdata: MuData, key: str) -> str:
     if math.isnan(test["p_value"]):
         return f"{outcome} could not be compared between the subtypes ({basis})."
     evidence = f"({log_rank_text(test)}; {basis})"
-    after = _after_covariates(answer)
+    after = "" if test.get("cross_fitted") else _after_covariates(answer)
     p = test["p_value"] if math.isnan(test["p_permutation"]) else test["p_permutation"]
     if p >= ALPHA:
         few = test["n_events"] < _FEW_EVENTS_A_GROUP * len(groups)
