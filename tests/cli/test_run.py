@@ -160,7 +160,7 @@ def test_predict_takes_one_patient_refuses_another_scale_and_spares_the_run(
     shell("run", "--example", *SHORT, "--out", fit)
     one = acc_tables["expression"].iloc[:150, :1].set_axis(["=1+1"], axis=1)
     one.to_csv(tmp_path / "one.csv")
-    (one / 1000).to_csv(tmp_path / "other.csv")
+    (one * 0 + np.random.default_rng(0).normal(size=one.shape)).to_csv(tmp_path / "other.csv")
     (error,) = shell("predict", fit, "--expression", tmp_path / "other.csv", "--out", new).errors
     assert "not on the scale" in error
     assert "--scale recalibrate" in error

@@ -7,10 +7,15 @@ from . import format1
 from .store import column_name, fit_keys
 
 
+def given_labels(mdata: MuData, key: str) -> pd.Series:
+    """Each patient's label as the fit gave it."""
+    fit = mdata.uns[key]
+    return fit["assigned"]["subtype"] if "assigned" in fit else format1.assigned(mdata, key)
+
+
 def subtype_names(mdata: MuData, key: str) -> dict[str, str]:
     """For each label that the fit gave, the one that most of those patients now have in ``obs[key]``."""
-    fit = mdata.uns[key]
-    given = fit["assigned"]["subtype"] if "assigned" in fit else format1.assigned(mdata, key)
+    given = given_labels(mdata, key)
     names = {str(label): str(label) for label in given.dropna().unique()}
     if key in mdata.obs and mdata.obs_names.is_unique:
         pairs = pd.DataFrame({"given": given, "now": mdata.obs[key].reindex(given.index)})
