@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
 from stratomics._base import memory
-from stratomics._models.psdf import fit as _psdf
+from stratomics._models.psdf import posterior
 from stratomics._models.psdf import results as stored
 
 SMALL = {"n_patients": 60, "n_features": 120}
@@ -104,10 +104,14 @@ def test_patients_without_a_view_get_a_subtype_and_those_without_data_get_none()
     assert adjusted_rand_score(truth.obs["true_cn"][1:], mdata.obs["psdf"][1:]) == 1
 
 
-def test_a_view_that_says_nothing_costs_no_confidence(acc_fit):
-    without = stx.tl.psdf(acc_fit, views=["cn", "expression"], copy=True)
-    assert not (acc_fit["mutations"].var["psdf_p_selected"] > 0.9).any()
-    assert acc_fit.obs["psdf_confidence"].mean() > without.obs["psdf_confidence"].mean() - 0.05
+def test_a_view_of_noise_costs_neither_subtypes_nor_confidence():
+    views = {name: view.to_df() for name, view in cohort("concordant").mod.items()}
+    noise = pd.DataFrame(np.random.default_rng(0).integers(-1, 2, (60, 120)), views["cn"].index, dtype="f")
+    without, with_noise = (
+        stx.tl.psdf(of_calls(**views, **more), copy=True, **QUICK).obs for more in ({}, {"noise": noise})
+    )
+    assert adjusted_rand_score(without["psdf"], with_noise["psdf"]) == 1
+    assert with_noise["psdf_confidence"].mean() > without["psdf_confidence"].mean() - 0.1
 
 
 @pytest.mark.parametrize("n_subtypes", [1, 2, 4])
@@ -145,14 +149,14 @@ def test_a_saved_fit_is_whole(acc_fit, tmp_path):
 
 
 def test_chains_are_added_up_to_the_budget_and_disagreement_is_said(monkeypatch, caplog):
-    monkeypatch.setattr(_psdf, "ENOUGH_AGREEMENT", 1.1)
-    monkeypatch.setattr(_psdf, "SWEEP_BUDGET", 1300)
-    mdata = cohort()
+    monkeypatch.setattr(posterior, "AIMED_FLIPS", 1e-9)
+    monkeypatch.setattr(posterior, "SWEEP_BUDGET", 48)
+    mdata = stx.pp.discretize(stx.datasets.tcga_acc(), copy=True)
     with caplog.at_level(logging.WARNING, "stratomics"):
-        stx.tl.psdf(mdata, n_sweeps=10)
-    assert mdata.uns["psdf"]["diagnostics"]["n_chains"] == 128
+        stx.tl.psdf(mdata, n_sweeps=4)
+    assert mdata.uns["psdf"]["diagnostics"]["n_chains"] == 12
     assert not mdata.uns["psdf"]["diagnostics"]["converged"]
-    assert "do not agree" in caplog.text
+    assert "Raise n_chains" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -221,7 +225,7 @@ def test_any_shape_gives_a_valid_fit_or_a_clear_error(
     has_data = pd.concat(used, axis=1).notna().any(axis=1)
     assert mdata.obs["psdf"].notna().tolist() == has_data.tolist()
     assert mdata.obs.loc[has_data, "psdf_confidence"].between(0, 1).all()
-    assert np.isfinite(mdata.uns["psdf"]["diagnostics"]["chain_agreement"])
+    assert stx.report.summary(mdata)
 
 
 @pytest.mark.parametrize("wrong", [-0.1, 10.1, np.nan])

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from stratomics._models.psdf.redundancy import allowance, redundancy_weights
-from stratomics._models.psdf.similarity import similarity_factor, similarity_matrix
+from stratomics._models.psdf.redundancy import redundancy_weights, times_counted
 from stratomics.stats.agreement import adjusted_rand, number_by_size
 from stratomics.stats.eigen import leading_eigenvectors
 from stratomics.stats.kmeans import kmeans
+from stratomics.stats.similarity import similarity_factor, similarity_matrix
 
 labellings = st.integers(1, 30).flatmap(
     lambda n: st.tuples(*[st.lists(st.integers(0, 4), min_size=n, max_size=n).map(np.array)] * 2)
@@ -59,6 +59,6 @@ def test_copies_share_one_features_weight(ordered, n_patients):
     codes = np.random.default_rng(0).integers(3, size=(n_patients, 300), dtype=np.int8)
     codes = np.hstack([np.repeat(codes[:, :30], 12, axis=1), codes[:, 30:]])
     weights = redundancy_weights(codes, ordered=ordered)
-    assert 12 * np.median(weights[:360]) == pytest.approx(allowance(n_patients), rel=0.2)
+    assert 12 * np.median(weights[:360]) == pytest.approx(times_counted(n_patients), rel=0.2)
     assert weights[360:].mean() > 0.95
     np.testing.assert_array_equal(redundancy_weights(codes[::-1], ordered=ordered), weights)

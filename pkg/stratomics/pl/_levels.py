@@ -18,47 +18,67 @@ _GAP = 0.02
 _MAX_LEVELS, _FINER_LEVELS = 11, 3
 
 
+def _drawn(mdata: MuData, key: str | None) -> tuple[pd.DataFrame, list[np.ndarray], pd.Categorical, str]:
+    """The levels shown, their partitions of the labelled patients, their subtypes, and the bars' name."""
+    _, key, fit, _ = fitted(
+        mdata, key, holding="levels", source="a model with a hierarchy of subtypes, such as tl.psdf"
+    )
+    labels = subtypes(mdata, key)[1]
+    partitions, table = mdata.obsm[f"{key}_levels"], fit["levels"].drop(index=1, errors="ignore")
+    n_up_to_chosen = int((table.index <= fit["levels"]["chosen"].idxmax()).sum())
+    table = table.iloc[: max(_MAX_LEVELS, n_up_to_chosen + _FINER_LEVELS)].tail(_MAX_LEVELS)
+    known = labels.codes >= 0
+    columns = [partitions[known, at].astype(int) - 1 for at in fit["levels"].index.get_indexer(table.index)]
+    return table, columns, labels[known], "Replicability" if "evidence" in fit else "Stability"
+
+
+def levels_data(mdata: MuData, *, key: str | None = None) -> pd.DataFrame:
+    table, columns, labels, _ = _drawn(mdata, key)
+    pieces = pd.DataFrame(
+        {
+            "n_subtypes": np.repeat(table.index, len(labels)),
+            "part": np.ravel(columns).astype(int) + 1,
+            "group": labels[np.tile(np.arange(len(labels)), len(table))],
+        }
+    )
+    counts = pieces.groupby(list(pieces), observed=True).size().reset_index(name="n_patients")
+    return counts.join(table[["stability", "chosen"]], on="n_subtypes")
+
+
 @styled
 def levels(mdata: MuData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """How the subtypes merge and split as their number changes, under the stability of each level.
+    """How the subtypes merge and split as their number changes, under the replicability of each number.
 
     Each column is a partition of the cohort, with a bar for each group. The bands between columns are
     patients, coloured by their subtype at the chosen level. Up to 11 levels around that one are drawn.
+    `pl.data` gives ``n_subtypes``, ``part``, ``group``, ``n_patients``, ``stability`` and ``chosen``.
 
     Parameters
     ----------
     mdata
         A cohort fitted by `tl.psdf`. Reads ``obsm[key + "_levels"]``, ``uns[key]["levels"]``, ``obs[key]``.
     key
-        The fit; by default the only one.
+        The fit; by default the latest that has a hierarchy.
     ax
         Where to draw; by default in a new figure.
 
     Returns
     -------
-    The axes. The panels of stability and of the hierarchy are its ``child_axes``.
+    The axes. The panels of replicability and of the hierarchy are its ``child_axes``.
 
     Raises
     ------
     InputError
         If there is no fit with a hierarchy.
     """
-    _, key, fit, _ = fitted(
-        mdata, key, holding="levels", source="a model with a hierarchy of subtypes, such as tl.psdf"
-    )
-    labels = subtypes(mdata, key)[1]
-    partitions, table = mdata.obsm[f"{key}_levels"], fit["levels"].drop(index=1, errors="ignore")
+    table, columns, labels, measure = _drawn(mdata, key)
     if table.empty:
         return notice(axes(ax, (6.4, 1)), "The fit does not divide the cohort at any level")
-    stop = max(_MAX_LEVELS, int(table["chosen"].to_numpy().argmax()) + 1 + _FINER_LEVELS)
-    table = table.iloc[:stop].tail(_MAX_LEVELS)
-
     ax = axes(ax, (min(6.4, 1.6 + 0.8 * len(table)), 3.6))
     top, bottom = stack(ax, [0.7, 2.75], 0.15)
     _stability_bars(top, table)
-    known = labels.codes >= 0
-    columns = [partitions[known, at].astype(int) - 1 for at in fit["levels"].index.get_indexer(table.index)]
-    _flows(bottom, _untangled(columns, labels.codes[known]), labels[known])
+    top.set_ylabel(measure)
+    _flows(bottom, _untangled(columns, labels.codes), labels)
     for panel in (top, bottom):
         panel.set_xlim(-1.4, len(table) - 0.7)
     names = [f"{name}\nchosen" if chosen else str(name) for name, chosen in table["chosen"].items()]
@@ -77,7 +97,7 @@ def _stability_bars(ax: Axes, table: pd.DataFrame) -> None:
     for position, value in enumerate(stability):
         if np.isfinite(value):
             ax.text(position, max(value, 0) + 0.04, f"{value:.2f}", ha="center", va="bottom", fontsize=SMALL)
-    ax.set(ylim=(0, 1), yticks=[0, 1], xticks=[], ylabel="Stability")
+    ax.set(ylim=(0, 1), yticks=[0, 1], xticks=[])
 
 
 def _ranked(groups: np.ndarray, *scores: np.ndarray) -> np.ndarray:

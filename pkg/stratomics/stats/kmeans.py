@@ -39,19 +39,36 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.asarray(distances(points, centres).argmin(axis=-2))
 
 
+def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean of each group, numbered from 0."""
+    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(points.dtype)
+    return np.asarray(members @ points / members.sum(axis=1, keepdims=True).clip(min=1))
+
+
 def lloyd(
     points: np.ndarray, centres: np.ndarray, n_iterations: int = _ITERATIONS
 ) -> tuple[np.ndarray, np.ndarray]:
     """The centres after Lloyd's iterations, and their loss. An empty group's centre stays put."""
+    # With a column of ones, one product adds each centre's length, and another counts each group. The points
+    # are laid out both ways because a stacked product with a transposed array is several times as slow.
+    rows = np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
+    columns = np.ascontiguousarray(rows.swapaxes(-1, -2))
     for _ in range(n_iterations):
-        apart = distances(points, centres)
+        apart = (
+            np.concatenate([-2 * centres, np.square(centres).sum(axis=-1, keepdims=True)], axis=-1) @ columns
+        )
         least = apart.min(axis=-2, keepdims=True)
-        members = (apart == least).astype(points.dtype)
-        sizes, before = members.sum(axis=-1, keepdims=True), centres
-        centres = np.where(sizes > 0, members @ points / sizes.clip(min=1), centres)
+        sums, before = np.equal(apart, least, out=apart) @ rows, centres
+        centres = np.where(sums[..., -1:] > 0, sums[..., :-1] / np.maximum(sums[..., -1:], 1), centres)
         if np.array_equal(centres, before):
             break
     return centres, least.sum(axis=(-2, -1))
+
+
+def best_of(points: np.ndarray, starts: np.ndarray, n_iterations: int) -> np.ndarray:
+    """For each problem, the centres that end with the least loss; the arguments are as in `seed_centres`."""
+    centres, loss = lloyd(points[:, None], starts, n_iterations)
+    return np.asarray(centres[np.arange(len(points)), loss.argmin(axis=1)])
 
 
 def seed_centres(points: np.ndarray, n_groups: int, n_starts: int, rng: np.random.Generator) -> np.ndarray:

@@ -30,8 +30,10 @@ def psdf(
 ) -> MuData | None:
     """Find subtypes, the patients whose views agree, and the features that matter.
 
-    Run `pp.discretize` first. The model is that of Yuan, Savage and Markowetz (2011), extended to any
-    number of views.
+    Run `pp.prepare` or `pp.discretize` first. The subtypes come from the views' leading principal
+    components: the cohort is tested against one Gaussian cloud, and divided by k-means at the number that
+    replicates between halves of the patients. Who is fused, the similarities and the features' relevance come
+    from the model of Yuan, Savage and Markowetz (2011), extended to any number of views.
 
     Parameters
     ----------
@@ -40,7 +42,8 @@ def psdf(
     views
         The views to use; all by default.
     main_views
-        The two views whose agreement is reported as ``p_fused``; the first two by default.
+        The two views whose agreement is reported as ``p_fused``; the first two by default. Those of them
+        that measure amounts (expression, protein, methylation) count double in the subtypes.
     fusion_prior
         The prior chance that two views of a patient share a cluster, from 0 (each view on its own) to 1
         (always together). Learned by default.
@@ -49,15 +52,19 @@ def psdf(
         one for each view. Learned by default.
     feature_weights
         "redundancy" discounts correlated features, None counts each in full as the paper does, and any
-        other name is a column of each view's `var`, with weights from 0 to 10.
+        other name is a column of each view's `var`, with weights from 0 to 10, which also weigh the
+        features in the subtypes.
     n_subtypes
-        The number of subtypes; by default the one that the data support best.
+        A level of the hierarchy to report as the subtypes; by default the one that the evidence supports,
+        which is 1 if the cohort cannot be told from one cloud.
     n_chains
-        By default, chains are added until their two halves agree or the budget of sweeps is spent.
+        By default, chains are added until another seed would change under 5% of the fused calls, or 4,000
+        sweeps are spent.
     n_sweeps
-        For each chain; the first half is burn-in.
+        For each chain, 30 by default; the first half is burn-in.
     rng
-        A seed or a generator. One seed gives one result, whatever `n_jobs` and `client` are.
+        A seed or a generator, for the chains. One seed gives one result, whatever `n_jobs` and `client` are.
+        The subtypes and their evidence are the same for every seed.
     n_jobs
         Threads; by default, the cores granted to this process.
     client
@@ -73,12 +80,20 @@ def psdf(
     -------
     None, or the copy. With the default key, these fields are written:
 
-    ``obs["psdf"]``, ``obs["psdf_confidence"]``
-        The subtype ("1" is the largest) and its probability; missing for a patient without data.
+    ``obs["psdf"]``, ``obs["psdf_second"]``
+        The subtype ("1" is the largest) and the nearest other; missing for a patient without data.
+    ``obs["psdf_confidence"]``, ``obs["psdf_replicability"]``
+        The chance of keeping the label in a refit, and the same if the number of subtypes is held fixed.
+    ``obs["psdf_atypical"]``
+        Whether the patient is unlike every subtype.
+    ``obs["psdf_by_<view>"]``
+        The subtype that each view alone gives.
     ``obs["psdf_fine"]``
-        The finest groups inside the subtypes on which the chains agree: "1.1", "1.2", "2", ...
+        The finest groups inside the subtypes that replicate: "1.1", "1.2", "2", ...
+    ``obs["psdf_cluster"]``
+        The paper's own answer: the partition that the posterior similarity alone gives.
     ``obs["psdf_p_fused"]``, ``obs["psdf_fused"]``
-        The chance that the main views agree (NaN without both), and the subtypes among patients above 0.5.
+        The chance that the main views agree (NaN without both), and the subtype of patients above 0.5.
     ``obsm["psdf_levels"]``, ``obsm["psdf_p_fused"]``
         Arrays: nested subtypes as numbers, with a column for each row of ``uns["psdf"]["levels"]``; and the
         chance of agreement, with a column for each of ``uns["psdf"]["view_pairs"]``.
@@ -86,17 +101,23 @@ def psdf(
         The share of draws in which two patients share a cluster in every view, or in that view. Stored
         for up to 3,000 patients; see `tl.similarity`.
     each view's ``obs["psdf"]``
-        The view's own clusters.
+        The view's own clusters, from its posterior similarity. Their numbers mean nothing in another view.
     each view's ``var["psdf_p_selected"]``, ``var["psdf_log_bayes_factor"]``, ``var["psdf_weight"]``
         The chance that a feature depends on the clusters, the evidence for that, and the weight that it had.
     ``uns["psdf"]``
-        ``params``, ``diagnostics``, ``levels`` (stability and support), ``n_clusters`` and ``draws``.
+        ``evidence`` (``structure``, ``p_value``, ``numbers``, ``subtypes``, ``gaps``, ``views`` and
+        ``constants``), ``levels``, ``params``, ``diagnostics``, ``n_clusters`` and ``draws``.
 
     Raises
     ------
     InputError
         If a view is not discretised or has nothing to use, no patient is in two views, an argument is out
         of range, or the fit would not fit in memory.
+
+    References
+    ----------
+    Yuan, Savage and Markowetz (2011). Patient-specific data fusion defines prognostic cancer subtypes.
+    PLoS Computational Biology 7:e1002227.
 
     Examples
     --------

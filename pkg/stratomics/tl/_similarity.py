@@ -11,8 +11,8 @@ from .._base.errors import InputError
 from .._base.log import examples
 from .._base.memory import require_memory
 from .._models.psdf.results import similarity_among
-from .._models.psdf.similarity import every_view
 from .._models.registry import fitted
+from ..stats.similarity import every_view
 
 
 def similarity(
@@ -27,7 +27,7 @@ def similarity(
     mdata
         A cohort fitted by `tl.psdf`.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest of `tl.psdf`.
     view
         The view to compare in; by default, patients must share a cluster in every view.
     patients

@@ -5,7 +5,7 @@ import pandas as pd
 from mudata import MuData
 
 from ...kernels.fusion.layout import lay_out
-from .fusion import mean_memberships
+from ...kernels.fusion.membership import memberships
 from .inputs import calls_by_name, gather_again
 
 
@@ -21,9 +21,15 @@ def assign(mdata: MuData, key: str, new: MuData) -> pd.DataFrame:
         together.append(calls._replace(codes=np.concatenate([calls.codes, added])))
     layout = lay_out(together)
     draws = fit["draws"]
-    shares, p_fused = mean_memberships(
-        layout, draws["snapshots"], np.asarray(draws["subtypes"], dtype=int), (main[0], main[-1]), new.n_obs
-    )
+    found = []
+    for index in range(len(draws["snapshots"]["beta"])):
+        snapshot = {name: np.asarray(values[index]) for name, values in draws["snapshots"].items()}
+        snapshot["beta"] = np.trim_zeros(snapshot["beta"], "b")
+        snapshot["switched_on"] = np.bincount(layout.stored_as, snapshot["switched_on"]) / layout.copies
+        groups = np.asarray(draws["subtypes"], dtype=int)
+        found.append(memberships(layout, snapshot, groups, (main[0], main[-1]), new.n_obs))
+    shares, p_fused = (np.mean(part, axis=0) for part in zip(*found, strict=True))
+    shares, p_fused = shares / shares.sum(axis=1, keepdims=True), p_fused.clip(0, 1)
     present = layout.present[:, len(inputs.rows) :]
     shares[~present.any(axis=0)] = np.nan
     table = pd.DataFrame(shares, index=new.obs_names, columns=[str(k + 1) for k in range(shares.shape[1])])

@@ -1,11 +1,10 @@
-"""Check the arguments, run the chains and summarise them."""
+"""Check the arguments, run the chains, and find the subtypes."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from mudata import MuData
 from threadpoolctl import threadpool_limits
 
@@ -15,21 +14,18 @@ from ..._base.log import log
 from ..._core.copying import copied_if
 from ..._core.store import new_key
 from ..._core.views import view_names
-from ...chains import Chain, Runner, State
+from ...chains import Runner
 from ...kernels.fusion.layout import lay_out
 from ...kernels.fusion.sampler import FusionSampler
-from .fusion import Pooled, defining_patients, summarise
-from .inputs import gather, neighbours_in
+from ..protocol import Fit
+from .estimator import MAX_SUBTYPES
+from .inputs import gather
+from .model import MODEL
+from .posterior import MOST_FLIPS, sample
 from .results import store
-from .subtypes import SMALL_COHORT, Draws, find_subtypes
+from .subtypes import find_subtypes
 
-DEFAULT_SWEEPS = 60
-FIRST_CHAINS, FIRST_CHAINS_IF_SMALL = 16, 64
-"""In a small cohort chains cost little, and each undecided patient counts for more."""
-SWEEP_BUDGET = 8_000
-"""Chains are added only while all of them together stay within this many sweeps."""
-ENOUGH_AGREEMENT = 0.9
-MAX_SUBTYPES = 100
+DEFAULT_SWEEPS = 30
 
 
 def fit_psdf(
@@ -78,30 +74,12 @@ def fit_psdf(
     with threadpool_limits(1), ThreadPoolExecutor(runner.n_jobs) as pool:
         inputs = gather(mdata, names, feature_weights, pool.map)
         layout = lay_out(inputs.calls)
-        defining = defining_patients(layout.present, pair)
-        chains: list[State] = []
-        neighbours: list[Any] = []
-        first = FIRST_CHAINS_IF_SMALL if len(inputs.rows) < SMALL_COHORT else FIRST_CHAINS
-        wanted = n_chains or int(np.clip(SWEEP_BUDGET // n_sweeps, 4, first))
         with runner:
-            while True:
-                chains += runner.run(layout, [Chain(sampler, seed, (c,)) for c in range(len(chains), wanted)])
-                pooled = Pooled.of(sampler, chains, layout)
-                neighbours = neighbours or neighbours_in(
-                    mdata, inputs, pooled.means["p_selected"].mean(axis=0), pool.map
-                )
-                draws = Draws(pooled.labels, pooled.p_fused(pair), pair, neighbours)
-                subtypes = find_subtypes(draws.among(defining), n_subtypes, pool.map)
-                converged, wanted = subtypes.agreement >= ENOUGH_AGREEMENT, 2 * wanted
-                if converged or n_chains or wanted * n_sweeps > SWEEP_BUDGET:
-                    break
-        summary = summarise(layout, pooled, draws, subtypes, n_subtypes, pool.map)
-
-        mdata, effort = copied_if(copy, mdata), {"n_chains": len(chains), "n_sweeps": n_sweeps}
-        diagnostics = {"chain_agreement": subtypes.agreement, "converged": converged, **effort}
-        store(
-            mdata, key, inputs, layout.present, pooled, summary, pair, params | effort, diagnostics, pool.map
-        )
+            posterior = sample(runner, layout, sampler, seed, pair, n_chains)
+            given = None if feature_weights == "redundancy" else feature_weights
+            subtypes = find_subtypes(mdata, inputs, pair, given, n_subtypes, runner, pool.map)
+        mdata, effort = copied_if(copy, mdata), {"n_chains": posterior.n_chains, "n_sweeps": n_sweeps}
+        store(mdata, key, inputs, posterior, subtypes, pair, params | effort, pool.map)
     _announce(mdata, key, n_subtypes)
     return mdata if copy else None
 
@@ -127,15 +105,13 @@ def _prior_masses(names: list[str], given: float | Mapping[str, float] | None) -
 
 
 def _announce(mdata: MuData, key: str, n_asked: int | None) -> None:
-    diagnostics, n_found = mdata.uns[key]["diagnostics"], mdata.obs[key].nunique()
-    agreement = (
-        f"ARI {diagnostics['chain_agreement']:.2f} between two halves of {diagnostics['n_chains']} chains"
-    )
-    log.info(f"Found {n_found} subtype{'s' * (n_found != 1)} ({agreement}); stored as obs[{key!r}].")
+    fit, n_found = Fit(mdata, key, mdata.uns[key], MODEL), mdata.obs[key].nunique()
+    log.info(f"{fit.model.headline(fit)} Stored as obs[{key!r}].")
     if n_asked is not None and n_found < n_asked:
-        log.warning(f"{n_asked} subtypes were asked for, but the draws tell only {n_found} groups apart.")
-    if not diagnostics["converged"]:
+        log.warning(f"{n_asked} subtypes were asked for, but the data tell only {n_found} groups apart.")
+    run = fit.record["diagnostics"]
+    if run["chain_agreement"] < 1 - MOST_FLIPS:
         log.warning(
-            f"The chains do not agree on the subtypes ({agreement}), so another seed may give others. "
-            "Raise n_chains, or treat the subtypes as tentative."
+            f"With {run['n_chains']} chains, another seed would call about {1 - run['chain_agreement']:.0%} "
+            "of patients differently as fused or not. Raise n_chains; the subtypes will stay the same."
         )

@@ -7,16 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from mudata import MuData
-from scipy import sparse
 
 from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._base.memory import require_memory
 from ..._core.views import CodedView, coded_view, features_in_use
 from ...kernels.fusion.layout import MAX_EXPONENT, ViewCalls, level_frequencies
-from .neighbours import neighbour_factor
+from ..factors import Mapper
 from .redundancy import redundancy_weights
-from .subtypes import Mapper
 
 MAX_VIEWS = 16
 MAX_PATIENTS = 1_000_000
@@ -124,18 +122,6 @@ def _weights(mdata: MuData, name: str, coded: CodedView, feature_weights: str | 
             f"{MAX_EXPONENT:g}, unlike those of {examples(var.index[coded.columns[wrong]])}."
         )
     return weights
-
-
-def neighbours_in(
-    mdata: MuData, inputs: FusionInput, p_selected: np.ndarray, each: Mapper
-) -> list[sparse.csr_array]:
-    """Each view's neighbours, by the features that the chains select."""
-    chances = np.split(p_selected, np.cumsum([len(columns) for columns in inputs.columns])[:-1])
-
-    def of_view(name: str, calls: ViewCalls, chance: np.ndarray) -> sparse.csr_array:
-        return neighbour_factor(calls.codes, calls.weights * chance, ordered=is_ordered(mdata, name))
-
-    return list(each(of_view, inputs.names, inputs.calls, chances))
 
 
 def gather_again(mdata: MuData, key: str) -> FusionInput:

@@ -12,16 +12,16 @@ MIN_PATIENTS = 20
 _MAX_PATIENTS = 2000
 """Correlations are known well enough from this many patients."""
 _ROUGH_GROUPS = 4
-MOST_ALLOWANCE, HALVED_AT = 5.0, 200
+_MOST_TIMES, _HALVED_AT = 5.0, 200
 
 
-def allowance(n_patients: int) -> float:
+def times_counted(n_patients: int) -> float:
     """How many times over a set of copies counts.
 
     No mixture fits tumours exactly, so its clusters multiply as patients are added. Raising the likelihood
     to a power c / (c + n) holds their number steady, and this follows that curve down to 1.
     """
-    return max(1.0, MOST_ALLOWANCE * HALVED_AT / (HALVED_AT + n_patients))
+    return max(1.0, _MOST_TIMES * _HALVED_AT / (_HALVED_AT + n_patients))
 
 
 def redundancy_weights(codes: np.ndarray, *, ordered: bool) -> np.ndarray:
@@ -50,7 +50,7 @@ def redundancy_weights(codes: np.ndarray, *, ordered: bool) -> np.ndarray:
         scores = _score(columns, worth, dof=n_patients - n_means)
         product *= (np.bincount(numeric.feature, scores, n_features) / n_columns).clip(min=1)
     # Rounded, so that identical features have identical weights, and can share their place in the sampler.
-    weights: np.ndarray = np.exp(np.log(allowance(n_patients) / np.sqrt(product)).clip(max=0).round(3))
+    weights: np.ndarray = np.exp(np.log(times_counted(n_patients) / np.sqrt(product)).clip(max=0).round(3))
     return weights
 
 

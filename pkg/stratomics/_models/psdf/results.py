@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from ..._core.numbers import FUSED_ABOVE
 from ..._core.store import as_labels, record_fit
 from ..._core.views import cohort_rows
 from ...kernels.fusion.sweep import TRACED
-from .fusion import Pooled, Summary
+from ...stats.agreement import number_by_size
+from ...stats.similarity import every_view, point_estimate, similarity_matrix
+from ..factors import Mapper
 from .inputs import FusionInput
-from .similarity import every_view, similarity_matrix
-from .subtypes import Mapper
+from .posterior import MOST_FLIPS, Posterior
+from .subtypes import Subtypes
 
 MAX_STORED_SIMILARITY = 3000
 """With more patients than this, similarities are left to `tl.similarity`."""
@@ -55,12 +58,10 @@ def store(
     mdata: MuData,
     key: str,
     inputs: FusionInput,
-    present: np.ndarray,
-    pooled: Pooled,
-    summary: Summary,
+    posterior: Posterior,
+    subtypes: Subtypes,
     pair: tuple[int, int],
     params: dict[str, Any],
-    diagnostics: dict[str, Any],
     each: Mapper,
 ) -> None:
     """Everything that `tl.psdf` documents."""
@@ -71,54 +72,60 @@ def store(
     def numbers(values: np.ndarray) -> np.ndarray:
         return _spread_over(mdata.n_obs, inputs.rows, values, np.nan)
 
-    def p_fused(one: int, two: int) -> np.ndarray:
-        return numbers(
-            np.where(present[one] & present[two] & (one != two), pooled.p_fused((one, two)), np.nan)
-        )
-
     _forget(mdata, key)
-    fine, fine_names = _nested_labels(summary.subtypes, summary.fine)
-    names, levels = inputs.names, summary.levels
+    names, assessment = inputs.names, subtypes.assessment
     # Arrays of floats: with anything else in obsm, mudata 0.3 cannot copy, update or read a reordered cohort.
-    pairs = {f"{names[i]}+{names[j]}": p_fused(i, j) for i, j in combinations(range(len(names)), 2)}
+    pairs = {
+        f"{names[i]}+{names[j]}": posterior.p_fused((i, j)) for i, j in combinations(range(len(names)), 2)
+    }
     if pairs:
-        mdata.obsm[f"{key}_p_fused"] = np.column_stack(list(pairs.values()))
-    # The level of one subtype says nothing, unless it is the answer.
-    n_subtypes = summary.subtypes.max() + 1
-    sizes = np.arange(min(n_subtypes, 2), len(levels.partitions) + 1)
-    columns = {str(size): numbers(levels.partitions[size - 1] + 1) for size in sizes}
-    mdata.obsm[f"{key}_levels"] = np.column_stack(list(columns.values()))
-    _store_views(mdata, key, inputs, pooled, summary)
-    _store_similarities(mdata, key, inputs, pooled.labels, each)
+        mdata.obsm[f"{key}_p_fused"] = np.column_stack([numbers(chances) for chances in pairs.values()])
+    levels = [numbers(subtypes.partitions[size - 1] + 1) for size in subtypes.levels.index]
+    mdata.obsm[f"{key}_levels"] = np.column_stack(levels)
+    # The paper's partition is from the main views' similarities, averaged.
+    draws = [posterior.labels[:, view, has] for view, has in enumerate(posterior.present)]
+    main_draws = np.concatenate([posterior.labels[::2, view] for view in dict.fromkeys(pair)])
+    clusters, *view_clusters = each(point_estimate, [main_draws, *draws])
+    _store_views(mdata, key, inputs, posterior, view_clusters)
+    _store_similarities(mdata, key, inputs, posterior.labels, each)
 
+    fine, fine_names = _nested_labels(subtypes.labels, subtypes.fine)
+    p_fused, has_main = posterior.p_fused(pair), posterior.present[list(pair)].any(axis=0)
+    alone = {f"by_{name}": labels(groups) for name, groups in zip(names, subtypes.by_view, strict=True)}
     quantities = [*TRACED, *(f"prior_mass_{name}" for name in names)]
-    trace = dict(zip(quantities, np.ascontiguousarray(pooled.trace.transpose(2, 0, 1)), strict=True))
+    trace = dict(zip(quantities, np.ascontiguousarray(posterior.trace.transpose(2, 0, 1)), strict=True))
     seen, times = np.unique(trace["n_clusters"].astype(int), return_counts=True)
+    flips = posterior.flips(pair)
     record_fit(
         mdata,
         key,
         model="psdf",
         params=params,
         columns={
-            "subtype": labels(summary.subtypes),
-            "confidence": numbers(summary.confidence),
-            "p_fused": p_fused(*pair),
-            "fused": labels(summary.fused),
+            "subtype": labels(subtypes.labels),
+            "confidence": numbers(assessment.confidence),
+            "second": labels(assessment.second),
+            "replicability": numbers(assessment.replicability),
+            "atypical": numbers(assessment.atypical) == 1,
+            **alone,
+            "p_fused": numbers(p_fused),
+            "fused": labels(np.where(p_fused > FUSED_ABOVE, subtypes.labels, -1)).remove_unused_categories(),
             "fine": labels(fine).rename_categories(pd.Index(fine_names, dtype=object)),
+            "cluster": labels(number_by_size(np.where(has_main, clusters, -1))),
         },
-        named=("fused", "fine"),
+        named=("second", *alone, "fused", "fine"),
         features={
             name: mdata.mod[name].var_names[at] for name, at in zip(names, inputs.columns, strict=True)
         },
-        diagnostics=diagnostics | {"spread": _spread_between_chains(pooled)},
-        levels=pd.DataFrame(
-            {
-                "stability": levels.stability[sizes - 1],
-                "support": levels.support[sizes - 1],
-                "chosen": sizes == n_subtypes,
-            },
-            index=pd.Index(sizes, name="n_subtypes"),
-        ),
+        diagnostics={
+            "chain_agreement": 1 - flips,
+            "converged": bool(flips <= MOST_FLIPS),
+            "n_chains": params["n_chains"],
+            "n_sweeps": params["n_sweeps"],
+            "spread": _spread_between_chains(posterior),
+        },
+        evidence=subtypes.evidence,
+        levels=subtypes.levels,
         view_pairs=np.array(list(pairs), dtype=object),
         n_clusters=pd.DataFrame(
             {"probability": times / times.sum()}, index=pd.Index(seen, name="n_clusters")
@@ -126,25 +133,27 @@ def store(
         draws={
             "patients": mdata.obs_names[inputs.rows].to_numpy(dtype=object),
             "checksum": inputs.checksum(),
-            "subtypes": summary.subtypes,
-            "labels": pooled.labels,
-            "snapshots": pooled.snapshots,
+            "subtypes": subtypes.labels,
+            "labels": posterior.labels,
+            "snapshots": posterior.snapshots,
             "trace": trace,
         },
     )
 
 
-def _store_views(mdata: MuData, key: str, inputs: FusionInput, pooled: Pooled, summary: Summary) -> None:
+def _store_views(
+    mdata: MuData, key: str, inputs: FusionInput, posterior: Posterior, view_clusters: list[np.ndarray]
+) -> None:
     first = 0
-    for name, calls, columns, clusters in zip(
-        inputs.names, inputs.calls, inputs.columns, summary.view_clusters, strict=True
+    for name, calls, columns, has, clusters in zip(
+        inputs.names, inputs.calls, inputs.columns, posterior.present, view_clusters, strict=True
     ):
         view, features = mdata.mod[name], slice(first, first + len(columns))
         view.obs[key] = as_labels(
-            _spread_over(mdata.n_obs, inputs.rows, clusters, -1)[cohort_rows(mdata, name)]
+            _spread_over(mdata.n_obs, inputs.rows[has], clusters, -1)[cohort_rows(mdata, name)]
         )
         for field in _FEATURE_FIELDS:
-            mean = pooled.means[field][:, features].mean(axis=0)
+            mean = posterior.means[field][:, features].mean(axis=0)
             view.var[f"{key}_{field}"] = _spread_over(view.n_vars, columns, mean, np.nan)
         view.var[f"{key}_weight"] = _spread_over(view.n_vars, columns, calls.weights, np.nan)
         first = features.stop
@@ -173,9 +182,9 @@ def similarity_among(partitions: np.ndarray, positions: np.ndarray) -> np.ndarra
     return matrix
 
 
-def _spread_between_chains(pooled: Pooled) -> dict[str, float]:
+def _spread_between_chains(posterior: Posterior) -> dict[str, float]:
     """The standard deviation between chains, averaged over patients or features."""
-    spread = {"p_fused": pooled.means["fused"], "p_selected": pooled.means["p_selected"]}
+    spread = {"p_fused": posterior.means["fused"], "p_selected": posterior.means["p_selected"]}
     return {
         name: float(means.std(axis=0, ddof=1).mean()) if len(means) > 1 and means.size else np.nan
         for name, means in spread.items()
