@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from mudata import MuData
+from threadpoolctl import threadpool_limits
 
 from ..._core.kinds import QUANTILE_KINDS, kind_of
+from ..._core.views import cohort_rows
 from ...chains import Runner
 from ...stats.agreement import number_by_size
 from ...stats.kmeans import centres_of, nearest
 from ..constants import CONSTANTS
 from ..evidence.assessment import Assessment, as_record, assess
-from ..evidence.cloud import one_cloud_p_value
 from ..evidence.replication import best_number, replicate
 from ..factors import Factors, Mapper, learn_projections, project
 from .estimator import divide, nested_levels
@@ -51,6 +52,14 @@ def space_of(
     return Space.of(factors, np.isin(np.arange(len(names)), leading), pair)
 
 
+def has_structure(mdata: MuData, views: list[str]) -> bool:
+    """The test against one cloud, for groups that came without it. True for too few patients to tell."""
+    rows = np.unique(np.concatenate([cohort_rows(mdata, name) for name in views]))
+    with threadpool_limits(1), Runner("test", n_jobs=1) as runner:
+        space = space_of(mdata, views, rows[mdata.obs_names[rows].argsort()], (0, min(1, len(views) - 1)))
+        return not space.p_value(runner) > CONSTANTS.level
+
+
 def find_subtypes(
     mdata: MuData,
     inputs: FusionInput,
@@ -62,8 +71,7 @@ def find_subtypes(
 ) -> Subtypes:
     space = space_of(mdata, inputs.names, inputs.rows, pair, weights, each)
     points, defining = space.points, space.defining
-    clipped, unclipped = space.measured()
-    p_value = one_cloud_p_value(clipped, runner, unclipped)
+    p_value = space.p_value(runner)
     replication = replicate(points[defining], runner)
     divided = divide(space.factors.among(defining), best_number(replication), pair)
     found = nearest(points, centres_of(points[defining], divided))
