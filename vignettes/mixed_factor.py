@@ -58,6 +58,13 @@ print(information["mean"]["stage"].drop("stage").nlargest(3))
 stx.pl.mutual_information(mdata).figure.savefig("information.png")
 
 # %% [markdown]
+# `describe` puts each subgroup, and the strongest pairs, into words.
+
+# %%
+print(*stx.tl.describe(mdata)["description"], sep="\n")
+print(*mdata.uns["mixed_factor"]["describe"]["pairs"]["text"].head(), sep="\n")
+
+# %% [markdown]
 # ## Against the baselines
 #
 # Each model is fitted to four fifths of the patients and scored on the rest, five times. Judge a gap by

@@ -34,9 +34,20 @@ stx.tl.psdf(mdata)
 print(mdata.obs[["psdf", "psdf_confidence", "psdf_p_fused"]].head())
 print("Agreement between chains:", mdata.uns["psdf"]["diagnostics"]["chain_agreement"])
 
+# %% [markdown]
+# ## What they are
+#
+# A line for each subtype, and the figures behind it. `stx.pl.data` gives any plot's numbers as a table.
+
 # %%
-ax = stx.pl.heatmap(mdata, sort_by="subtype")
-ax.figure.savefig("heatmap.pdf")
+for subtype in stx.tl.describe(mdata).itertuples():
+    print(f"{subtype.group}: {subtype.description}")
+
+stx.pl.heatmap(mdata, tracks=["age", "stage", "COC"]).figure.savefig("heatmap.pdf")
+stx.pl.copy_number(mdata).figure.savefig("copy_number.pdf")
+print(
+    stx.pl.data(mdata, "agreement", labels="COC").pivot(index="group", columns="label", values="n_patients")
+)
 
 # %% [markdown]
 # ## On a UMAP
@@ -73,12 +84,12 @@ stx.pl.survival(mdata).figure.savefig("survival.pdf")
 # %% [markdown]
 # ## Markers
 #
-# Each subtype against the rest. The same data made the subtypes, so use the p-values only to rank.
+# Each subtype against the rest, by effect. The same data made the subtypes, so no p-value here is evidence.
 
 # %%
 markers = stx.tl.markers(mdata)
 best = markers[markers["view"] == "expression"].groupby("group", observed=True).head(3)
-print(best[["group", "gene", "effect", "p_adjusted"]])
+print(best[["group", "gene", "direction", "effect"]])
 
 # %% [markdown]
 # ## Saving

@@ -168,7 +168,9 @@ def _findings(mdata: MuData, grouping: Grouping, fit: Fit | None, columns: list[
     # Two views of copy number say the same things, and the first one's are said.
     first_view = table.groupby(["code", "kind"])["view"].transform("first")
     table.loc[(table["kind"] == "arm") & (table["view"] != first_view), "clause"] = ""
-    is_named = table.groupby(["code", "kind"]).cumcount() < table["kind"].map(_MOST_NAMED)
+    is_named = table.groupby(["code", "kind", table["clause"].isna()]).cumcount() < table["kind"].map(
+        _MOST_NAMED
+    )
     table["clause"] = (
         table["clause"].astype(object).where(table["clause"].notna(), table["text"].where(is_named, ""))
     )

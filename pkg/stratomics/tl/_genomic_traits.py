@@ -22,38 +22,12 @@ _ARMS_NAMED = 3
 _CROWDED_BAND = 5
 _EVENTS = {"gain": 1, "loss": -1, "amplification": 2, "deep deletion": -2}
 # A peak holds many genes with nearly the same calls. A known target near its top names it.
-_KNOWN_TARGETS = (
-    *(
-        "AKT1",
-        "AKT2",
-        "AKT3",
-        "ALK",
-        "AR",
-        "BCL2L1",
-        "BRAF",
-        "CCND1",
-        "CCND2",
-        "CCND3",
-        "CCNE1",
-        "CDK4",
-        "CDK6",
-    ),
-    *(
-        "E2F3",
-        "EGFR",
-        "ERBB2",
-        "FGFR1",
-        "FGFR2",
-        "FGFR3",
-        "IGF1R",
-        "KIT",
-        "KRAS",
-        "MCL1",
-        "MDM2",
-        "MDM4",
-        "MET",
-    ),
-    *("MITF", "MYB", "MYC", "MYCL", "MYCN", "NKX2-1", "PDGFRA", "PIK3CA", "SOX2", "TERT", "YAP1", "ZNF217"),
+_GAINED_TARGETS = (
+    *("AKT1", "AKT2", "AKT3", "ALK", "AR", "BCL2L1", "BRAF", "CCND1", "CCND2", "CCND3", "CCNE1", "CDK4"),
+    *("CDK6", "E2F3", "EGFR", "ERBB2", "FGFR1", "FGFR2", "FGFR3", "IGF1R", "KIT", "KRAS", "MCL1", "MDM2"),
+    *("MDM4", "MET", "MITF", "MYB", "MYC", "MYCL", "MYCN", "NKX2-1", "PDGFRA", "PIK3CA", "SOX2", "TERT"),
+)
+_LOST_TARGETS = (
     *("APC", "ARID1A", "ATM", "BAP1", "BRCA1", "BRCA2", "CDKN1B", "CDKN2A", "CHD1", "MAP2K4", "NF1", "NF2"),
     *("PTEN", "RB1", "SMAD4", "SMARCB1", "STK11", "TP53", "VHL", "ZNRF3"),
 )
@@ -102,11 +76,11 @@ def copy_number_traits(view: AnnData, name: str, codes: np.ndarray, n_groups: in
     burden["text"] = [
         f"{'many' if row.effect > 0 else 'few'} copy-number changes" for row in burden.itertuples()
     ]
-    parts = [
-        _arm_traits(arms, codes, n_groups).assign(kind="arm"),
-        _focal_traits(view, places, counts, focal).assign(kind="focal"),
-        burden.assign(kind="burden"),
-    ]
+    of_arms, peaks = _arm_traits(arms, codes, n_groups), _focal_traits(view, places, counts, focal)
+    # A single copy's change in a few genes is named only if it tells about as much as the group's best arm.
+    best_arm = peaks["code"].map(of_arms.groupby("code")["effect"].max()).fillna(0)
+    peaks["clause"] = np.where(peaks["is_deep"] | (peaks["effect"] >= _TOGETHER * best_arm), None, "")
+    parts = [of_arms.assign(kind="arm"), peaks.assign(kind="focal"), burden.assign(kind="burden")]
     return joined(parts).assign(view=name)
 
 
@@ -188,7 +162,8 @@ def _focal_traits(view: AnnData, places: pd.DataFrame, counts: np.ndarray, alone
     is_focal &= (arms[feature] != "") | ((arms == "").mean() > 0.5)
     peak = np.where(arms[feature] == "", feature.astype(str), arms[feature])
     table = table.assign(feature=feature, direction=np.array([*_EVENTS])[event], peak=peak, sign=event % 2)
-    is_target = canonical_genes(view)[feature].isin(_KNOWN_TARGETS) if len(table) else False
+    genes = canonical_genes(view)[feature]
+    is_target = np.where(event % 2, genes.isin(_LOST_TARGETS), genes.isin(_GAINED_TARGETS))
     table = table.assign(is_deep=is_deep, merit=table["effect"] * np.where(is_target, _TARGET_FAVOUR, 1))
     table = table[is_focal].sort_values(["is_deep", "merit"], ascending=False)
     table = table.drop_duplicates(["code", "peak", "sign"]).sort_values(

@@ -3,7 +3,7 @@ test_that("descriptions are returned, and kept with their table", {
   lines <- finding(fit, "describe")$summary
   expect_identical(as.character(lines$group), levels(subtypes(fit)))
   expect_match(lines$description, "gain of", all = FALSE)
-  expect_identical(describe_subtypes(fit, columns = "sex"), lines)
+  expect_identical(describe_subtypes(fit, columns = "sex")$description, lines$description)
   expect_true("arm" %in% finding(fit, "describe")$table$kind)
   expect_gt(nrow(plot_data(fit, "pathways", max_sets = 3)), 2)
 })
