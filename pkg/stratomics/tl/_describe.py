@@ -163,17 +163,16 @@ def _findings(mdata: MuData, grouping: Grouping, fit: Fit | None, columns: list[
     if table.empty:
         return table
     table = table.reindex(columns=table.columns.union(["clause", "p_adjusted"], sort=False))
+    table = table.astype({"clause": object, "p_adjusted": float})
     table.loc[table["view"].isin(list(fitted_views)) | (table["kind"] == "phenotype"), "p_adjusted"] = np.nan
     table = table.sort_values(["code", "kind"], key=_in_order, kind="stable")
     # Two views of copy number say the same things, and the first one's are said.
     first_view = table.groupby(["code", "kind"])["view"].transform("first")
     table.loc[(table["kind"] == "arm") & (table["view"] != first_view), "clause"] = ""
-    is_named = table.groupby(["code", "kind", table["clause"].isna()]).cumcount() < table["kind"].map(
-        _MOST_NAMED
-    )
-    table["clause"] = (
-        table["clause"].astype(object).where(table["clause"].notna(), table["text"].where(is_named, ""))
-    )
+    # Where a finding's own code has not decided, the first few of each kind are said.
+    is_open = table["clause"].isna()
+    is_named = table.groupby(["code", "kind", is_open]).cumcount() < table["kind"].map(_MOST_NAMED)
+    table["clause"] = np.where(is_open, np.where(is_named, table["text"], ""), table["clause"])
     return table[table.groupby(["code", "kind", "view"]).cumcount() < _MOST_ROWS]
 
 
