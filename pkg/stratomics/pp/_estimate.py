@@ -142,7 +142,7 @@ def estimate(
     design = design_of(terms, np.column_stack([kept.patients, *(column for _, column in fitted)]))
     contrasts, indicators, is_batch = _contrasts(design, terms, len(kept.terms))
     n_members = np.asarray(indicators.sum(axis=1)).reshape(-1, 1)
-    batches = [rows for members in design.members[len(kept.terms) :] for rows in members[:-1] or [None]]
+    batches = [rows for members in design.members[len(kept.terms) :] for rows in members[:-1]]
 
     n_seen, floors = np.empty_like(shifts), np.full((n_rows + 1, n_features), np.nan, dtype=np.float32)
     mean_row = np.asarray(design.matrix.mean(axis=0), dtype=np.float32)
@@ -155,9 +155,8 @@ def estimate(
         reference[0, part] = mean_row @ coefficients
         reference[1, part] = sizes.sum(axis=0) / np.maximum(np.count_nonzero(seen, axis=0), 1)
         floors[-1, part] = tied_minimum(values)
-        for row, rows in enumerate(batches):
-            if rows is not None:
-                floors[row, part] = tied_minimum(values[rows])
+        for row, rows in zip(np.flatnonzero(is_batch), batches, strict=True):
+            floors[row, part] = tied_minimum(values[rows])
 
     variances = np.einsum("ij,ij->i", contrasts @ design.inverse, contrasts)
     for row, seen in enumerate(n_seen):

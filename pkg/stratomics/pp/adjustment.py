@@ -27,7 +27,7 @@ def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData) -> Non
         return
     present = patients_with_values(view)
     effects = learned_effects(reference, np.empty(0))
-    columns = [_column(new, view, term.column, term.role, present.any()) for term in effects.terms]
+    columns = [_column(new, view, term.column, term.role, bool(present.any())) for term in effects.terms]
     patients = np.column_stack([coded(*each) for each in zip(effects.terms, columns, strict=True)])
     effects = effects._replace(patients=patients)
     for position, column in enumerate(columns):
