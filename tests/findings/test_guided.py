@@ -125,6 +125,11 @@ def test_values_adjusted_with_the_outcome_are_refused(simulate):
         guide(mdata, outcome="response")
 
 
+def test_the_output_of_a_fit_is_no_outcome(guided):
+    with pytest.raises(stx.InputError, match="circular"):
+        guide(guided, outcome="guided_risk", key_added="again")
+
+
 def test_noise_is_called_noise(simulate):
     mdata = simulate()
     mdata.obs[["os_days", "os_event"]] = mdata.obs[["os_days", "os_event"]].to_numpy()[::-1]
@@ -169,6 +174,14 @@ def test_a_category_guides_by_level_or_in_order(simulate):
     shares = fit.model.exhibits(fit)[0].content["“CR”"].str.rstrip("%").astype(int)
     assert list(shares) == sorted(shares)
     assert shares.iloc[-1] > 60
+
+
+@pytest.mark.slow
+def test_the_report_shows_only_cross_fitted_figures(guided, tmp_path):
+    stx.report.write(guided.copy(), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "cross-fitted; by shuffling the outcomes p ≤ 0.01" in page
+    assert "log-rank p" not in page
 
 
 def test_order_gaps_and_saving_change_nothing(guided, simulate, tmp_path):

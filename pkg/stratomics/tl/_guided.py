@@ -12,7 +12,7 @@ from .._base.log import log
 from .._core.cells import id_text
 from .._core.copying import copied_if
 from .._core.grouping import other_columns
-from .._core.store import new_key
+from .._core.store import column_name, fields_of, fit_keys, new_key
 from .._core.views import view_names
 from .._models.guided.covariates import added_to, usual_covariates
 from .._models.guided.fit import fit_guided
@@ -123,7 +123,10 @@ def guided_subtypes(
             )
     elif time or event:
         raise InputError("Give either outcome=, or time= and event=.")
-    taken = [name for name in (key, time, event, outcome) if name]
+    made = {fit: [column_name(fit, field) for field in fields_of(mdata, fit)] for fit in fit_keys(mdata)}
+    if any(outcome in columns for columns in made.values()):
+        raise InputError(f"{outcome!r} was itself made from the omics, so predicting it would be circular.")
+    taken = [name for name in (*made.get(key, []), time, event, outcome) if name]
     for name in views:
         adjustment = mdata.mod[name].uns.get("adjustment", {})
         if leaked := set(taken) & {
@@ -154,7 +157,11 @@ def guided_subtypes(
     learned, rows = fit_guided(mdata, key, params)
 
     record, obs = mdata.uns[key], mdata.obs.iloc[rows]
-    used = usual_covariates(obs.drop(columns=taken), learned.n_events) if named is None else named
+    used = (
+        usual_covariates(obs.drop(columns=taken, errors="ignore"), learned.n_events)
+        if named is None
+        else named
+    )
     if outcome is None:
         added = survival(mdata, key, covariates=used, **columns)["overall"]
     else:

@@ -44,17 +44,17 @@ class Guided(Model):
             f"{permutation_clause(test['p_value'], test['n_permutations'])}, against "
             f"{test['n_permutations']:,} complete runs on shuffled outcomes"
         )
-        figure = f"are linked with {outcome} at {shuffles}"
+        figure = f"were tested against {outcome} ({shuffles})"
         if not math.isnan(test["concordance"]):
             figure = (
                 f"have a concordance of {test['concordance']:.2f} with {outcome} (0.5 is chance; {shuffles})"
             )
         text = (
             "Each patient's subtype comes from a rule learned without their own outcome, and every figure "
-            f"here uses these cross-fitted subtypes. They {figure}."
+            f"here uses these cross-fitted subtypes. In {counted(test['n_patients'], 'patient')}, they {figure}."
         )
         if not self.is_settled(fit):
-            text += f" So the {len(fit.sizes)} groups shown may be no more than a division of noise."
+            text += " So the groups shown may be no more than a division of noise."
         return [text]
 
     def remarks(self, fit: Fit) -> list[str]:
