@@ -21,7 +21,8 @@ _KNOWN_SHARE, _EVENTS_A_TERM = 0.75, 5
 
 def usual_covariates(obs: pd.DataFrame, n_events: int) -> list[str]:
     """Age, stage, grade and sex, while most patients have them all and there are events enough."""
-    chosen, complete, n_terms = [], np.ones(len(obs), dtype=bool), 0
+    chosen: list[str] = []
+    complete, n_terms = np.ones(len(obs), dtype=bool), 0
     for pattern in _USUAL:
         for name in (name for name in obs.columns if re.fullmatch(pattern, words_of(name))):
             values = clinical_variable(obs[name])

@@ -48,7 +48,7 @@ def fit_guided(mdata: MuData, key: str, params: dict[str, Any]) -> tuple[Outcome
                 raise InputError(f"View {name!r} has no feature that varies; leave it out with views=.")
         factors = project(mdata, projections)
         weights = factor_weights(factors, [kind_of(mdata.mod[name], name) for name in views])
-        points, has_data = factors.scores * weights, factors.present.any(axis=0)
+        points, has_data = factors.scores * weights, factors.present.sum(axis=0) > 0
         # By id, so that the order of the patients does not decide their folds.
         rows = np.flatnonzero(has_data)[mdata.obs_names[has_data].argsort()]
         obs, columns = (
@@ -156,6 +156,6 @@ def assign(record: Mapping[str, Any], new: MuData) -> pd.DataFrame:
     factors, rules = project(new, from_stored(record["projections"], views)), stored_rules(record)
     rule_of = record["folds"]["fold"].reindex(new.obs_names, fill_value=len(rules.scores) - 1).to_numpy(int)
     points = factors.scores * np.asarray(record["factor_weights"], np.float32)
-    probabilities, risk = _assigned(rules, rule_of, points, factors.present.any(axis=0))
+    probabilities, risk = _assigned(rules, rule_of, points, factors.present.sum(axis=0) > 0)
     table = pd.DataFrame(probabilities, new.obs_names).rename(columns=lambda subtype: str(subtype + 1))
     return table.assign(risk=risk) if rules.scores.shape[1] == 1 else table

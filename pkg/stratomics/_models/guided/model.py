@@ -51,7 +51,8 @@ class Guided(Model):
             )
         text = (
             "Each patient's subtype comes from a rule learned without their own outcome, and every figure "
-            f"here uses these cross-fitted subtypes. In {counted(test['n_patients'], 'patient')}, they {figure}."
+            f"here uses these cross-fitted subtypes. In {counted(test['n_patients'], 'patient')}, they "
+            f"{figure}."
         )
         if not self.is_settled(fit):
             text += " So the groups shown may be no more than a division of noise."
