@@ -12,7 +12,8 @@ N_FOLDS = 5
 _RIDGES = (0.0, 0.002, 0.02)
 _SIZES = (1, 3, 10, 30, 100, 300, 1000)
 _PANELS_PER_FOLD = 4
-_LEAST_SCATTER = 0.1
+_LEAST_SCATTER = 0.08
+_EXPLAINED, _QUIET = 0.6, 0.1
 _MAX_STEPS = 50
 
 
@@ -48,9 +49,15 @@ def log_likelihoods(distances: np.ndarray) -> np.ndarray:
     return np.asarray((distances.min(axis=1, keepdims=True) - distances) / 2)
 
 
-def log_distance(distances: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """How far a patient is from the nearest subtype: the log of the mean square a feature."""
-    return np.asarray(np.log((distances.min(axis=1) + 1) / (counts + 1)))
+def strangeness(model: Gaussian, z: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """The log of a patient's distance from the nearest subtype, less what their own extremity explains.
+
+    An extreme tumour of the same kind is far from the centre along the factors. A stranger is far off them.
+    """
+    missing = np.isnan(z)
+    counts = z.shape[1] + 1 - np.count_nonzero(missing, axis=1)
+    extremity = np.square(np.where(missing, np.float32(0), z) if missing.any() else z) @ (1 / model.noise)
+    return np.asarray(np.log((distances.min(axis=1) + 1) / counts) - _EXPLAINED * np.log(extremity / counts + _QUIET))
 
 
 def at_size(table: pd.DataFrame, column: str, counts: np.ndarray) -> np.ndarray:
@@ -104,7 +111,7 @@ def _held_out(folds: Sequence[Fold], ridge: float) -> tuple[np.ndarray, np.ndarr
 
 
 def calibrate(folds: Sequence[Fold], labels: np.ndarray, log_prior: np.ndarray) -> Calibrated:
-    """Choose the ridge; then, for the whole view and random panels, the weight and the usual distance."""
+    """Choose the ridge; then, for the whole view and random panels, the weight and the usual strangeness."""
 
     def loss_at(ridge: float) -> float:
         rows, distances, _ = _held_out(folds, ridge)
@@ -121,10 +128,11 @@ def calibrate(folds: Sequence[Fold], labels: np.ndarray, log_prior: np.ndarray) 
         rows, distances, counts = _held_out(panels, ridge)
         if not len(rows):
             continue
-        far = log_distance(_held_out(panels, 0)[1] if ridge else distances, counts)
+        far = np.concatenate([_strangeness_of(panel) for panel in panels])
         weight = _weight(log_likelihoods(distances), labels[rows], log_prior)[0]
-        table.append((size, weight, np.median(far), max(_upper_scatter(far), _LEAST_SCATTER)))
-    columns = ["n_features", "weight", "distance", "scatter"]
+        accuracy = np.mean((log_prior + weight * log_likelihoods(distances)).argmax(axis=1) == labels[rows])
+        table.append((size, weight, accuracy, np.median(far), max(_upper_scatter(far), _LEAST_SCATTER)))
+    columns = ["n_features", "weight", "accuracy", "strangeness", "scatter"]
     calibration = pd.DataFrame(table, columns=columns).round(5)
     evidence = np.zeros((len(labels), len(log_prior)))
     evidence[rows] = log_likelihoods(distances) * at_size(calibration, "weight", counts)[:, None]
@@ -135,3 +143,8 @@ def _upper_scatter(values: np.ndarray) -> float:
     """The root mean square of the half above the median: only that tail makes a patient atypical."""
     above = np.maximum(values - np.median(values), 0)
     return float(np.sqrt(2 * np.square(above).mean()))
+
+
+def _strangeness_of(fold: Fold) -> np.ndarray:
+    z = fold.z[~np.isnan(fold.z).all(axis=1)]
+    return strangeness(fold.model, z, squared_distances(fold.model, z))

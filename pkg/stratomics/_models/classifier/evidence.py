@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.blocks import spread_evenly
 from ..._core.kinds import QUANTILE_KINDS
 from ..._core.signature import View
-from .calibration import at_size, log_distance, log_likelihoods
+from .calibration import at_size, log_likelihoods, strangeness
 from .gaussian import CLIP, Gaussian, squared_distances
 from .platform import BIAS_SHARE, MIN_COHORT, cautious_rule, shared_offset
 from .reading import Arrival
@@ -19,11 +19,12 @@ ATYPICAL = 2.5
 """In standard deviations of held-out patients' distances."""
 
 _PATIENTS_PER_BLOCK, _SAMPLED_PATIENTS = 512, 500
-_LARGE_PANEL = 100
+_SAMPLED_FEATURES, _LARGE_PANEL = 600, 100
+_COHORT_ALLOWANCE = 0.3
 # Of the new patients' distance, the share that is common to them all: another batch, and beyond a batch.
 _SHARED, _TOO_SHARED = 0.2, 0.45
 # A platform keeps more of a tumour's correlation with its subtype's profile than this; a tissue does not.
-_KEPT_CORRELATION = 0.76
+_KEPT_CORRELATION, _WELL_KEPT = 0.76, 0.83
 _OFFSET_FREEDOM = {False: 0.02, True: 1.0}
 
 
@@ -64,12 +65,12 @@ def weigh(view: View, arrival: Arrival, prior: np.ndarray) -> Evidence:
             if columns.any():
                 part, z = (model, z) if columns.all() else (model.on(columns), z[:, columns])
                 distances = squared_distances(part, z)
-                far[rows] = log_distance(distances, counts[rows])
+                far[rows] = strangeness(part, z, distances)
                 scores[rows] = log_likelihoods(
                     squared_distances(part, z, view["ridge"]) if view["ridge"] else distances
                 )
     scores *= at_size(table, "weight", counts)[:, None]
-    excess, scatter = far - at_size(table, "distance", counts), at_size(table, "scatter", counts)
+    excess, scatter = far - at_size(table, "strangeness", counts), at_size(table, "scatter", counts)
     present, foreign, shared = counts > 0, np.zeros(n), 0.0
     if view["kind"] in QUANTILE_KINDS and present.any():
         shared = _shared_share(view, arrival, present)
@@ -80,7 +81,7 @@ def weigh(view: View, arrival: Arrival, prior: np.ndarray) -> Evidence:
         foreign *= present
         if foreign.any() and len(prior) > 1:
             scores += foreign[:, None] * (_cautious(view, arrival, foreign > 0, prior, shared > 0) - scores)
-        excess = _less_platform(view, arrival, excess, scores.argmax(axis=1), present, shared)
+        excess = _less_platform(view, arrival, excess, scores.argmax(axis=1), counts, shared)
     # As under Student's t, a patient who is far from every subtype is weaker evidence for any.
     scores *= np.exp(-np.maximum(excess - ATYPICAL * scatter, 0))[:, None]
     oddness = np.where(present, excess / scatter, np.nan)
@@ -122,31 +123,33 @@ def _cautious(
         if (as_cohort or centred) and scores.shape[1]:
             sample = scores[spread_evenly(np.flatnonzero(shares >= np.median(shares) / 2), _SAMPLED_PATIENTS)]
             scores = scores - shared_offset(rule, sample, prior, _OFFSET_FREEDOM[bool(centred)])
-        result[rows] = rule.log_likelihoods(scores) * shares[:, None]
+        accuracy = float(at_size(view["calibration"], "accuracy", np.array(len(features))))
+        result[rows] = rule.log_likelihoods(scores) * shares[:, None] * rule.tempering(prior, accuracy)
     return result
 
 
 def _less_platform(
-    view: View, arrival: Arrival, excess: np.ndarray, nearest: np.ndarray, present: np.ndarray, shared: float
+    view: View, arrival: Arrival, excess: np.ndarray, nearest: np.ndarray, counts: np.ndarray, shared: float
 ) -> np.ndarray:
-    """The excess distance that a batch or a platform does not account for."""
+    """The excess strangeness that a batch or a platform does not account for."""
+    present, scatter = counts > 0, at_size(view["calibration"], "scatter", counts)
     if (arrival.routes == Route.COHORT).all():
-        return np.asarray(excess - np.clip(np.median(excess[present]), 0, -np.log(1 - _SHARED)))
-    excess = excess + np.log(1 - shared * (shared < _TOO_SHARED))
-    rows = np.flatnonzero(arrival.other_units & present)
-    if has_profile(view) and len(rows):
-        alike = np.concatenate([_keeps_profile(arrival, block, nearest[block]) for block in _blocks(rows)])
-        excess[rows[alike]] = np.minimum(excess[rows[alike]], 0)
-    return np.asarray(excess)
+        return np.asarray(excess - np.clip(np.median(excess[present]), 0, _COHORT_ALLOWANCE))
+    batch = 0 < shared < _TOO_SHARED
+    if not has_profile(view):
+        return np.asarray(excess + np.log(1 - shared * batch))
+    kept = np.concatenate([_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))])
+    excused = ((arrival.other_units | batch) & (kept >= _WELL_KEPT)) | (arrival.converted & (kept >= _KEPT_CORRELATION))
+    lost = (kept < _KEPT_CORRELATION) & (counts >= _LARGE_PANEL)
+    return np.where(excused, np.minimum(excess, 0), np.where(lost, np.maximum(excess, 2 * ATYPICAL * scatter), excess))
 
 
-def _keeps_profile(arrival: Arrival, rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-    """Whether patients correlate with their subtype's profile nearly as well as its own patients did."""
-    columns = spread_evenly(np.arange(len(arrival.features)), 2 * _SAMPLED_PATIENTS)
+def _profile_kept(arrival: Arrival, rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """Patients' correlation with their subtype's profile, as a share of what its own patients had."""
+    columns = spread_evenly(np.arange(len(arrival.features)), _SAMPLED_FEATURES)
     model: Gaussian = arrival.model.on(columns)
     centre, spread = (arrival.features[part].to_numpy(np.float32)[columns] for part in ("centre", "spread"))
-    _, variance, correlation = compare(
-        arrival.values[np.ix_(rows, columns)], (centre + spread * model.means)[nearest]
-    )
+    values = arrival.values[rows[0] : rows[-1] + 1].take(columns, axis=1)
+    _, variance, correlation = compare(values, (centre + spread * model.means)[nearest])
     usual = np.sqrt(variance / (variance + (np.square(spread) * model.variances).mean()))
-    return np.asarray(correlation >= _KEPT_CORRELATION * usual)
+    return np.asarray(correlation / np.maximum(usual, 1e-9))

@@ -4,6 +4,7 @@ The bias is unknown, so it counts as further noise, and the model is trusted les
 still does to the subtypes' scores is the same in every patient, and a cohort can reveal part of that.
 """
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ BIAS_SHARE = 0.2
 _ADDED_NOISE = 0.003
 # On another platform subtypes differ by less, and their scores scatter more, than where they were found.
 _GAIN, _SCATTER = 0.85, 2.5
+_KEPT_ACCURACY = 0.95
 _MAX_EFFECTIVE = 100
 _PRIOR_PATIENTS = 2.0
 _N_STEPS, _MAX_STARTS = 40, 10
@@ -41,6 +43,16 @@ class Rule(NamedTuple):
 
     def log_likelihoods(self, scores: np.ndarray) -> np.ndarray:
         return np.asarray(scores @ self.centres.T - np.square(self.centres).sum(axis=1) / 2)
+
+    def tempering(self, prior: np.ndarray, accuracy: float) -> float:
+        """What to multiply log likelihoods by, so that they promise a little less than this accuracy at home.
+
+        A subtype with a neighbour at distance d, on each side, loses a share 2 Phi(-d / 2) of its patients.
+        """
+        gaps = np.square(self.centres[:, None] - self.centres).sum(axis=2) + np.diag(np.full(len(prior), np.inf))
+        error = (1 - _KEPT_ACCURACY * accuracy) / min(len(prior) - 1, 2)
+        promised = (2 * NormalDist().inv_cdf(min(error, 0.45))) ** 2
+        return float(min(1, promised / max(prior @ gaps.min(axis=1), 1e-9)))
 
 
 def cautious_rule(model: Gaussian, unknown: np.ndarray, bias: np.ndarray) -> Rule:

@@ -38,6 +38,9 @@ class Arrival(NamedTuple):
     """On the scale of the features' centres. All NaN for a patient who is left out."""
     routes: np.ndarray
     other_units: np.ndarray
+    """Whether the values seem to have been processed in another way than the signature's."""
+    converted: np.ndarray
+    """Whether that is beyond doubt. Another tissue, too, may be higher or lower as a whole."""
 
 
 def arrive(
@@ -53,9 +56,9 @@ def arrive(
     plain = np.zeros(source.n_obs, dtype=int)
     if view["kind"] in COPY_NUMBER_KINDS:
         values, converted = _copy_number(view, source, pairs, name, scale)
-        arrival = Arrival(features, model, values, plain, np.full(source.n_obs, converted))
+        arrival = Arrival(features, model, values, plain, np.full(source.n_obs, converted), plain > 0)
     else:
-        arrival = Arrival(features, model, paired_values(source, pairs), plain, plain > 0)
+        arrival = Arrival(features, model, paired_values(source, pairs), plain, plain > 0, plain > 0)
     if np.isnan(np.fmax.reduce(arrival.values, axis=None)):
         return arrival
     if view["kind"] in QUANTILE_KINDS:
@@ -229,4 +232,5 @@ def _measurements(
         log.info(
             f"{name}: {(other_units & present & ~lost).sum():,} patients are brought to the fit's scale."
         )
-    return arrival._replace(routes=routes, other_units=other_units)
+    converted = other_units & ((take_log != view["unlogged"]) | (routes == Route.RANK))
+    return arrival._replace(routes=routes, other_units=other_units, converted=converted)
