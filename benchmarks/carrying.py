@@ -201,6 +201,37 @@ def atypical(seed: int = 1) -> pd.DataFrame:
     return pd.DataFrame(rows).T.sort_index()
 
 
+def twin_of(views: dict[str, pd.DataFrame], rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    """One Gaussian cloud with the means and covariances of all the views together."""
+    patients = next(iter(views.values())).index
+    mixing = rng.standard_normal((len(patients), len(patients))) / np.sqrt(len(patients))
+    return {
+        name: (view * 0).fillna(0) + mixing @ (view - view.mean()).fillna(0).to_numpy() + view.mean()
+        for name, view in views.items()
+    }
+
+
+def validation(n_splits: int = 10) -> pd.DataFrame:
+    """Subtypes of a fit to half of LGG that are confirmed in its other half, and in that half's twins."""
+    patients, rows = table("tcga_lgg", "subtype").index, {}
+    for seed in range(n_splits):
+        rng = np.random.default_rng(seed)
+        first, second = (
+            {part: table("tcga_lgg", part).loc[half] for part in ("cn", "expression")}
+            for half in np.array_split(rng.permutation(patients), 2)
+        )
+        fitted = cohort_of(**first)
+        stx.pp.prepare(fitted)
+        stx.tl.psdf(fitted, n_jobs=1)
+        signature = stx.tl.signature(fitted)
+        found = [
+            stx.tl.validate(signature, cohort_of(**views), refit=False)["subtypes"]["confirmed"]
+            for views in (second, *(twin_of(second, rng) for _ in range(3)))
+        ]
+        rows[seed] = {"subtypes": len(found[0]), "confirmed": found[0].sum(), "in 3 twins": np.sum(found[1:])}
+    return pd.DataFrame(rows).T
+
+
 def speed(n_patients: int = 10_000) -> pd.DataFrame:
     """CPU seconds to assign many patients, who are a cohort's own, repeated."""
     rows = {}
@@ -222,7 +253,7 @@ def speed(n_patients: int = 10_000) -> pd.DataFrame:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (own, panels, cohorts, atypical, speed)}
+    measures = {each.__name__: each for each in (own, panels, cohorts, atypical, validation, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=", ".join(measures))
     logging.getLogger("stratomics").setLevel(logging.ERROR)

@@ -32,7 +32,13 @@ _OPTIONAL_FEATURES = {
     "start": (-1, _LARGE),
     "end": (-1, _LARGE),
 }
-_CALIBRATION = {"n_features": (1, _LARGE), "weight": (0, 1e6), "accuracy": (0, 1), "strangeness": (-50, 50), "scatter": (1e-3, 50)}
+_CALIBRATION = {
+    "n_features": (1, _LARGE),
+    "weight": (0, 1e6),
+    "accuracy": (0, 1),
+    "strangeness": (-50, 50),
+    "scatter": (1e-3, 50),
+}
 
 
 class View(TypedDict):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from .._base.version import __version__
 from .._models import registry
-from . import _predict, _run
+from . import _predict, _run, _validate
 from ._inputs import add_data
 from ._options import ByName, add_output, names, numbers, path, whole
 
@@ -118,6 +118,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     _add_run(run)
     run.set_defaults(check=_check_run, job=_run.run)
     _predict.add_command(commands)
+    _validate.add_command(commands)
     arguments = parser.parse_args(argv)
     arguments.files = {name: path(file) for name, file in (arguments.files or {}).items()}
     arguments.check(commands.choices[arguments.command], arguments)

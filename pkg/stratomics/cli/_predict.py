@@ -7,12 +7,11 @@ from .._base.errors import InputError
 from ._inputs import add_data, input_paths, read_patients
 from ._options import add_output, path
 from ._output import results_in
-from ._run import RESULT, SUBTYPES
+from ._run import RESULT, SIGNATURE, SUBTYPES
 
 if TYPE_CHECKING:
     from mudata import MuData
 
-SIGNATURE = "signature.json"
 _EXAMPLE = """example:
   stratomics predict results/signature.json --copy-number new_cn.tsv --expression new_rna.tsv --out new
 """

@@ -7,7 +7,6 @@ import pandas as pd
 from mudata import MuData
 
 from .._base import checks
-from .._base.errors import InputError
 from .._base.paths import FilePath
 from .._models.classifier.predicting import from_fit, from_signature, table_of
 from .._models.classifier.sources import given_signature
@@ -61,6 +60,4 @@ def predict(
     scale = checks.choice("scale", scale, SCALES)
     if isinstance(mdata, MuData):
         return table_of(from_fit(fitted(mdata, key), new, scale))
-    if key is not None:
-        raise InputError("key chooses among the fits of a cohort; a signature holds only one.")
-    return table_of(from_signature(given_signature(mdata), new, scale))
+    return table_of(from_signature(given_signature(mdata, key), new, scale))

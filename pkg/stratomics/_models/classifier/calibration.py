@@ -57,7 +57,9 @@ def strangeness(model: Gaussian, z: np.ndarray, distances: np.ndarray) -> np.nda
     missing = np.isnan(z)
     counts = z.shape[1] + 1 - np.count_nonzero(missing, axis=1)
     extremity = np.square(np.where(missing, np.float32(0), z) if missing.any() else z) @ (1 / model.noise)
-    return np.asarray(np.log((distances.min(axis=1) + 1) / counts) - _EXPLAINED * np.log(extremity / counts + _QUIET))
+    return np.asarray(
+        np.log((distances.min(axis=1) + 1) / counts) - _EXPLAINED * np.log(extremity / counts + _QUIET)
+    )
 
 
 def at_size(table: pd.DataFrame, column: str, counts: np.ndarray) -> np.ndarray:

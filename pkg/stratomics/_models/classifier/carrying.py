@@ -55,13 +55,17 @@ class Carried(NamedTuple):
         return total
 
     @property
-    def probabilities(self) -> np.ndarray:
-        """NaN for a patient with too little. Elsewhere, the old cohort's mix of subtypes counts for half."""
+    def logits(self) -> np.ndarray:
+        """On another platform, the old cohort's mix of subtypes counts for half."""
         foreign = np.max(
             [np.zeros(len(self.patients)), *(each.foreign for each in self.views.values())], axis=0
         )
-        logits = (1 - foreign[:, None] / 2) * np.log(self.prior) + self.log_likelihoods()
-        return np.where(self.has_enough[:, None], np.exp(log_softmax(logits)), np.nan)
+        return np.asarray((1 - foreign[:, None] / 2) * np.log(self.prior) + self.log_likelihoods())
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """NaN for a patient with too little."""
+        return np.where(self.has_enough[:, None], np.exp(log_softmax(self.logits)), np.nan)
 
     @property
     def atypical(self) -> np.ndarray:

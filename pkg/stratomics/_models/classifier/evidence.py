@@ -138,10 +138,16 @@ def _less_platform(
     batch = 0 < shared < _TOO_SHARED
     if not has_profile(view):
         return np.asarray(excess + np.log(1 - shared * batch))
-    kept = np.concatenate([_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))])
-    excused = ((arrival.other_units | batch) & (kept >= _WELL_KEPT)) | (arrival.converted & (kept >= _KEPT_CORRELATION))
+    kept = np.concatenate(
+        [_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))]
+    )
+    excused = ((arrival.other_units | batch) & (kept >= _WELL_KEPT)) | (
+        arrival.converted & (kept >= _KEPT_CORRELATION)
+    )
     lost = (kept < _KEPT_CORRELATION) & (counts >= _LARGE_PANEL)
-    return np.where(excused, np.minimum(excess, 0), np.where(lost, np.maximum(excess, 2 * ATYPICAL * scatter), excess))
+    return np.where(
+        excused, np.minimum(excess, 0), np.where(lost, np.maximum(excess, 2 * ATYPICAL * scatter), excess)
+    )
 
 
 def _profile_kept(arrival: Arrival, rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:

@@ -49,7 +49,9 @@ class Rule(NamedTuple):
 
         A subtype with a neighbour at distance d, on each side, loses a share 2 Phi(-d / 2) of its patients.
         """
-        gaps = np.square(self.centres[:, None] - self.centres).sum(axis=2) + np.diag(np.full(len(prior), np.inf))
+        gaps = np.square(self.centres[:, None] - self.centres).sum(axis=2) + np.diag(
+            np.full(len(prior), np.inf)
+        )
         error = (1 - _KEPT_ACCURACY * accuracy) / min(len(prior) - 1, 2)
         promised = (2 * NormalDist().inv_cdf(min(error, 0.45))) ** 2
         return float(min(1, promised / max(prior @ gaps.min(axis=1), 1e-9)))

@@ -47,7 +47,7 @@ def arrive(
     view: View, outline: AnnData, source: AnnData, name: str, scale: str, prior: np.ndarray
 ) -> Arrival:
     """The values of `source`, which `scale` says to check, recalibrate or trust."""
-    pairs = find_features(outline, source, name, np.arange(outline.n_vars) < CORE)
+    pairs = find_features(outline, source, name, np.ones(outline.n_vars, dtype=bool))
     pairs = pairs[pairs.index <= pairs.index.unique()[:CORE].max()]
     require_memory(6 * source.n_obs * len(pairs), f"View {name!r} of the new patients")
     places = outline.var_names[pairs.index.unique()].get_indexer(view["features"]["name"])

@@ -15,13 +15,14 @@ from ..._core.blocks import row_medians, spread_evenly
 from ..._core.kinds import COUNT_KINDS, LARGE_COUNT
 from ..._core.signature import View
 from ...pp.values import ranks
-from .gaussian import CLIP, Gaussian
+from .gaussian import CLIP, Gaussian, squared_distances
 
 _CHECKED = 300
 _PROFILE_SHARE = 0.3
 _RELATED, _UNRELATED = 0.3, 0.15
 _FEW, _MANY = 10, 50
 _FREE = 3.0
+_EXPECTED_DISTANCE = 2.0
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf((step + 0.5) / 9) for step in range(9)])
 
 
@@ -106,6 +107,10 @@ def place(view: View, features: pd.DataFrame, model: Gaussian, raw: np.ndarray) 
     usual_level = level <= np.abs(model.means @ average.T).max() + 4 * np.sqrt(within)
     usual_size = (size < 2.5) & ((size > 0.15) | (counts < _MANY))
     possible = (usual_level | (level < 1.2)) & (usual_size | (counts < _FEW))
+    # Far out along the factors, a patient is extreme in every feature and yet as the model expects.
+    extreme = np.flatnonzero(~possible & (size >= 1))
+    distances = squared_distances(model, (values[extreme] - centre) / spread).min(axis=1)
+    possible[extreme] = distances < _EXPECTED_DISTANCE * counts[extreme]
     routes = np.where(possible, Route.AS_IS, Route.COHORT)
 
     if has_profile(view):

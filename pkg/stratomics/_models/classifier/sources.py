@@ -21,8 +21,10 @@ from ..registry import fitted
 from .learning import MIN_GROUP, learn_signature
 
 
-def given_signature(source: Any) -> Signature:
+def given_signature(source: Any, key: str | None) -> Signature:
     """A signature, or the one in a file."""
+    if key is not None:
+        raise InputError("key chooses among the fits of a cohort; a signature holds only one.")
     if isinstance(source, str | PathLike):
         return io.read_signature(source)
     if not isinstance(source, Mapping):
