@@ -38,6 +38,9 @@ def main() -> None:
         r["saveRDS"](experiment, path)
         timed("r.from_bioconductor, .rds file", lambda: stx.r.from_bioconductor(path))
         timed("  R's readRDS", lambda: r["readRDS"](path))
+        r("function(path) saveRDS(data.frame(a = paste0('A', 1:2e5), b = paste0('B', 1:2e5)), path)")(path)
+        timed("r.read_saved, 200,000 rows of text", lambda: stx.r.read_saved(path))
+        timed("  R's readRDS", lambda: r["readRDS"](path))
     timed("r.limma, two groups", lambda: stx.r.limma(mdata, "group"))
     in_r = r("""function(x) for (g in c("a", "b")) {
       eBayes(lmFit(SummarizedExperiment::assay(x[[1]]), cbind(1, x$group == g)))

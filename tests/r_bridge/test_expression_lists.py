@@ -1,7 +1,9 @@
 """The lists of limma and edgeR, and other objects that users save."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from anndata import AnnData
 
 import stratomics as stx
 
@@ -46,3 +48,13 @@ def test_a_file_cut_short_within_its_text_is_refused(r, tmp_path):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(stx.InputError, match=r"Cannot read .*cut\.rds"):
         stx.r.read_saved(path)
+
+
+def test_limma_takes_the_library_size_out_of_logged_counts(r):
+    rng = np.random.default_rng(0)
+    depth = np.repeat([1, 4], 10)
+    counts = rng.poisson(depth[:, None] * rng.integers(200, 2000, 200))
+    obs = pd.DataFrame({"deep": np.where(depth > 1, "yes", "no")}, index=[f"P{at}" for at in range(20)])
+    view = AnnData(np.log2(counts + 1.0), obs=obs[[]], uns={"kind": "log_counts"})
+    table = stx.r.limma(stx.io.make_cohort({"expression": view}, obs), "deep")
+    assert table["effect"].abs().max() < 0.2

@@ -92,7 +92,7 @@ def _numbers(table: Table, at: int) -> np.ndarray:
 
 def _named_values(table: Table, *, plain: bool) -> list[tuple[int, ...]]:
     """The columns whose names say that they hold copy number, best first. Alleles come in pairs."""
-    names = [(name,) for name in (*_SEGMENT_MEANS, *_LOG_RATIOS, *_TOTAL_COPIES)]
+    names: list[tuple[str, ...]] = [(name,) for name in (*_SEGMENT_MEANS, *_LOG_RATIOS, *_TOTAL_COPIES)]
     names += [*_ALLELE_COPIES, *((name,) for name in _PLAIN_VALUES if plain)]
     found = [[at for at in map(table.find, group) if at is not None] for group in names]
     return [tuple(places) for places, group in zip(found, names, strict=True) if len(places) == len(group)]
