@@ -74,6 +74,14 @@ def test_columns_choose_the_clinical_traits_and_a_change_makes_them_stale(tumour
         stx.tl.describe(tumours, "group", columns="height")
 
 
+def test_one_amplicon_is_not_taken_for_its_arm(cohort_of):
+    band = genes.table().query("chromosome == '17' and band == 'q12'")["symbol"].to_numpy()
+    gained = np.repeat([[0.5], [0.0]], 20, axis=0).repeat(len(band), axis=1)
+    view = AnnData(pd.DataFrame(gained, [f"P{row}" for row in range(40)], band))
+    line = lines_of(cohort_of({"group": np.repeat(["A", "B"], 20)}, cn=view), "group")["A"]
+    assert line.startswith("gain of 17q12 at ERBB2 (100%)")
+
+
 def test_expression_in_three_levels_is_not_called_copy_number(tumours):
     stx.pp.discretize(tumours)
     levels = AnnData(tumours["cn"].to_df("calls"))
@@ -89,6 +97,22 @@ def test_random_groups_are_seldom_described():
         mdata.obs["random"] = pd.Categorical(rng.integers(3, size=mdata.n_obs))
         described += (lines_of(mdata, "random") != "").sum()
     assert described <= 1
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("psdf", {"n_subtypes": 3}), ("product_multinomial", {"phenotypes": [], "n_classes": 3})],
+)
+def test_a_forced_division_of_one_cloud_is_not_described(cohort_of, model, options):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(150, 4)) @ rng.normal(size=(4, 60)) + rng.normal(size=(150, 60))
+    mdata = cohort_of({"age": rng.normal(size=150)}, cn=values[:, :30] / 8, expression=values[:, 30:])
+    stx.pp.discretize(mdata)
+    getattr(stx.tl, model)(mdata, n_chains=2, n_sweeps=40, **options)
+    assert list(lines_of(mdata, model)) == [""] * 3
+    assert "one cloud" in mdata.uns[model]["describe"]["params"]["withheld"]
+    mdata.obs["copy"] = mdata.obs[model]
+    assert (lines_of(mdata, "copy") != "").all()
 
 
 def test_a_fit_is_described_and_keeps_the_users_own_answers(acc_fit):

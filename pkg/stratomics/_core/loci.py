@@ -14,7 +14,7 @@ _LENGTHS = (
     *(249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134),
     *(115, 107, 103, 90, 81, 78, 59, 63, 48, 51, 155, 59),
 )
-SPANS = {
+SPANS: dict[str, tuple[float, float]] = {
     chromosome + arm: span
     for chromosome, centromere, length in zip(CHROMOSOMES, CENTROMERES, _LENGTHS, strict=True)
     for arm, span in (("p", (0, centromere)), ("q", (centromere, length)), ("", (0, length)))

@@ -11,7 +11,7 @@ from .._core.grouping import grouping_of
 from ..stats.agreement import adjusted_rand
 from ._palette import INK, MUTED, SEQUENTIAL, group_title, grouping
 from ._patients import cells, in_order, patients_text
-from .axes import SMALL, axes, plain, side_colorbar, styled, text_inches
+from .axes import SLANTED, SMALL, axes, plain, side_colorbar, styled, text_inches
 
 _CELL = (0.5, 0.36)
 _MAX_LABELS = 40
@@ -57,8 +57,7 @@ def agreement(mdata: MuData, labels: str, *, groupby: str | None = None, ax: Axe
     for at in np.flatnonzero(counts):
         color = "white" if shares.flat[at] > 0.6 else INK
         ax.text(x[at], y[at], f"{counts[at]:,}", ha="center", va="center", fontsize=SMALL, color=color)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    ax.set_xticks(range(len(columns)), columns, **slant)
+    ax.set_xticks(range(len(columns)), columns, **(SLANTED if slanted else {}))
     ax.set_yticks(range(len(rows)), rows)
     ax.invert_yaxis()
     ax.set(xlabel=plain(labels), ylabel=plain(group_title(mdata, grouping(mdata, groupby)[0]), 24))

@@ -27,8 +27,7 @@ def genome_axis(ax: Axes, places: pd.DataFrame) -> pd.Series:
     lengths[known] = np.maximum(lengths[known], [SPANS[name][1] for name in known])
     starts = lengths.cumsum() - lengths
     bands = list(zip(starts.iloc[1::2], lengths.iloc[1::2], strict=True))
-    shade = {"color": "#f1f1f1", "linewidth": 0, "zorder": 0}
-    ax.broken_barh(bands, (0, 1), transform=ax.get_xaxis_transform(), **shade)
+    ax.broken_barh(bands, (0, 1), transform=ax.get_xaxis_transform(), color="#f1f1f1", linewidth=0, zorder=0)
     names = [plain(name, 6) for name in lengths.index]
     widths = np.array([text_inches(name, _NAMES) + 0.02 for name in names]) * lengths.sum() / inches(ax)[0]
     middles = (starts + lengths / 2).to_numpy()

@@ -208,8 +208,8 @@ def _content(
         None if sort_by is None else checks.choice("sort_by", sort_by, ("genome", "subtype", "rank")),
         wanted,
     )
-    of_fit = fit_of(mdata, key)["params"].get("views") if key in fit_keys(mdata) else None
-    names = view_names(mdata, views if views is not None else of_fit if np.size(of_fit) else None)
+    of_fit = fit_of(mdata, key)["params"].get("views", []) if key in fit_keys(mdata) else []
+    names = view_names(mdata, views if views is not None else of_fit if len(of_fit) else None)
     if views is None:
         names = [name for name in names if n_selected(mdata.mod[name], key)] or names
     found = np.any([features_named(mdata.mod[name], wanted) >= 0 for name in names], axis=0)

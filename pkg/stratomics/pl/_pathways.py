@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from mudata import MuData
@@ -11,9 +12,9 @@ from .._base.errors import InputError
 from .._core.answers import kept
 from .._core.gene_sets import set_in_words
 from ._enrichment import DIRECTIONS, stored_sets
-from ._palette import DIVERGING, FAINT, INK, group_title, grouping
+from ._palette import DIVERGING, FAINT, INK, MISSING, group_title, grouping
 from ._patients import in_order
-from .axes import SMALL, axes, plain, side_colorbar, side_legend, styled, swatches, text_inches
+from .axes import SLANTED, SMALL, axes, plain, side_colorbar, side_legend, styled, swatches, text_inches
 
 _ROW, _COLUMN = 0.2, 0.42
 _FEWEST_SETS = 10
@@ -70,15 +71,20 @@ def pathways(
     x, y = (table[column].cat.codes for column in ("group", "gene_set"))
     areas, rings = (
         _diameter(table["p_adjusted"].to_numpy()) ** 2,
-        np.where(table["significant"], INK, "#bbbbbb"),
+        np.where(table["significant"], INK, MISSING).tolist(),
     )
     ax.scatter(
-        x, y, areas, fills, edgecolors=rings, linewidths=np.where(table["significant"], 0.9, 0.3), zorder=2
+        x,
+        y,
+        areas,
+        fills,
+        edgecolors=rings,
+        linewidths=np.where(table["significant"], 0.9, 0.3).tolist(),
+        zorder=2,
     )
     ax.hlines(range(len(names)), -0.5, len(groups) - 0.5, FAINT, linewidth=0.4, zorder=1)
     ax.set_yticks(range(len(names)), names)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    ax.set_xticks(range(len(groups)), groups, fontsize=SMALL, **slant)
+    ax.set_xticks(range(len(groups)), groups, fontsize=SMALL, **(SLANTED if slanted else {}))
     ax.set(
         xlim=(-0.5, len(groups) - 0.5),
         ylim=(len(names) - 0.4, -0.6),
@@ -88,7 +94,7 @@ def pathways(
     ax.spines[:].set_visible(False)
 
     keys = {"≤ 1e-6": 1e-6, "0.001": 1e-3, f"< {alpha:g}": alpha * 0.999, "1": 1.0}
-    entries = [
+    entries: list[Artist] = [
         Line2D(
             [],
             [],
@@ -96,7 +102,7 @@ def pathways(
             ls="",
             ms=_diameter(p),
             mfc="white",
-            mec=INK if p < alpha else "#bbbbbb",
+            mec=INK if p < alpha else MISSING,
             label=label,
         )
         for label, p in keys.items()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -114,11 +114,12 @@ def _link(track: Track, groups: np.ndarray) -> float:
     return float(share_between(codes.to_numpy(dtype=float)[:, None], groups, range(_MOST_BY_DEFAULT))[0])
 
 
-def colored(tracks: list[Track]) -> tuple[list[np.ndarray], dict[str, dict[str, object]]]:
+def colored(tracks: list[Track]) -> tuple[list[np.ndarray], dict[str, dict[str, Any]]]:
     """Each track's colour for each patient, and by its name the colours of its key."""
     strips, keys, n_ramps = [], {}, 0
     # Each track goes on in the scheme where the last one stopped, so that neighbours differ.
     colors = cycle(_LEVEL_COLORS)
+    key: dict[str, Any]
     for track in tracks:
         if track.is_measured:
             ramp, n_ramps = colormaps[_RAMPS[n_ramps % len(_RAMPS)]].with_extremes(bad=_UNKNOWN), n_ramps + 1
@@ -131,7 +132,10 @@ def colored(tracks: list[Track]) -> tuple[list[np.ndarray], dict[str, dict[str, 
             levels = track.values.cat.categories
             shades = colormaps["YlOrBr"](np.linspace(0.15, 0.95, len(levels)))
             is_graded = track.values.cat.ordered or _GRADED.search(track.name)
-            key = dict(zip(levels, map(tuple, shades) if is_graded else colors, strict=False))
+            key = {
+                level: tuple(shade) if is_graded else next(colors)
+                for level, shade in zip(levels, shades, strict=True)
+            }
             strips.append(to_rgba_array([*key.values(), _UNKNOWN])[track.values.cat.codes])
         keys[track.name] = key | ({"unknown": _UNKNOWN} if track.values.isna().any() else {})
     return strips, keys
@@ -150,7 +154,7 @@ def draw_tracks(ax: Axes, tracks: list[Track], strips: list[np.ndarray]) -> None
     ax.spines[:].set_visible(False)
 
 
-def key_entries(keys: dict[str, dict[str, object]], width: float) -> list[KeyEntry]:
+def key_entries(keys: dict[str, dict[str, Any]], width: float) -> list[KeyEntry]:
     """A line or more for each key: its name, then its swatches from the left, wrapped at `width` inches."""
     entries, line = [], 0
     for name, colors in keys.items():

@@ -17,6 +17,7 @@ from .._base.errors import InputError
 from ._palette import MUTED
 
 FONT, SMALL = 9, 8
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 _MARGINS = (2.4, 1.3)
 _STYLE: Any = {
     "font.size": FONT,

@@ -19,6 +19,7 @@ from .._core.measures import is_technical
 from .._core.views import cohort_rows
 from .._core.words import duration, listed
 from .._models.protocol import Fit
+from .._models.psdf.subtypes import has_structure
 from .._models.registry import fitted
 from ..pp import alterations
 from ._enrichment import enrichment, expression_view, ranked_hallmarks
@@ -48,8 +49,8 @@ def describe(
     """Say in a line what sets each group apart, such as "loss of 1p and 19q (94%); CIC mutated (62%)".
 
     It draws on chromosome arms, focal copy number, mutations, pathways, the strongest genes, clinical columns
-    and survival. Percentages are of the group's patients. Genes need no positions. Subtypes of a fit that
-    failed the test against one cloud get no description, since any cut through a cloud has "markers".
+    and survival. Percentages are of the group's patients. Genes need no positions. A fit whose views fail the
+    test against one cloud gets no description from them, since any cut through a cloud has "markers".
 
     Parameters
     ----------
@@ -99,10 +100,10 @@ def describe(
         else:
             names = arguments["columns"] = [columns] if isinstance(columns, str) else list(columns)
             names = names and checks.choices("columns", names, list(mdata.obs.columns))
-        withheld = _reason_to_withhold(grouping, fit)
+        views, withheld = _scope(mdata, grouping, fit)
         if withheld:
             log.info(f"The groups of {grouping.name!r} are not described: {withheld}.")
-        table = _findings(mdata, grouping, fit, names) if not withheld else pd.DataFrame()
+        table = _findings(mdata, grouping, fit, names, views) if not withheld else pd.DataFrame()
         lines = {}
         if len(table):
             table = table.assign(group=np.array(grouping.labels, dtype=object)[table["code"].astype(int)])
@@ -120,7 +121,7 @@ def describe(
             "table": table_of(table.to_dict("records"), **_TABLE_COLUMNS),
             "params": {"groupby": grouping.name, "withheld": withheld},
         }
-        if fit is not None and fit.key == grouping.name and "mutual_information" in fit.model.findings:
+        if fit and not withheld and fit.key == grouping.name and "mutual_information" in fit.model.findings:
             answer["pairs"] = _pairs(fit)
         used = ["markers", "enrichment", "survival", "mutual_information"]
         read = {"columns": [grouping.name, *names], "views": list(mdata.mod), "calls": list(mdata.mod)}
@@ -136,21 +137,37 @@ def _fit_behind(mdata: MuData, column: str) -> Fit | None:
     return None
 
 
-def _reason_to_withhold(grouping: Grouping, fit: Fit | None) -> str:
+def _is_one_cloud(fit: Fit) -> bool:
+    """Whether the views that made the subtypes could not be told from one Gaussian cloud."""
+    if "structure" in fit.record.get("evidence", {}):
+        return not fit.record["evidence"]["structure"]
+    if "cross_fit" in fit.record and fit.model.is_settled(fit):
+        return False  # Stretches of a cloud that predict held-out outcomes are worth describing.
+    views = [name for name, features in fit.features.items() if len(features)]
+    return bool(views) and not has_structure(fit.mdata, views)
+
+
+def _scope(mdata: MuData, grouping: Grouping, fit: Fit | None) -> tuple[list[str], str]:
+    """The views to draw on, and the reason to describe no group, if there is one."""
     if len(grouping.labels) < 2:
-        return "there is only one group"
-    if fit is not None and not fit.record.get("evidence", {}).get("structure", True):
-        return "the cohort could not be told from one cloud, and any division of a cloud has differences"
-    return ""
+        return [], "there is only one group"
+    if fit is None or not _is_one_cloud(fit):
+        return list(mdata.mod), ""
+    if len(fit.params.get("phenotypes", [])):
+        return [name for name in mdata.mod if name not in fit.features], ""
+    return [], "the cohort could not be told from one cloud, and any division of a cloud has differences"
 
 
-def _findings(mdata: MuData, grouping: Grouping, fit: Fit | None, columns: list[str]) -> pd.DataFrame:
+def _findings(
+    mdata: MuData, grouping: Grouping, fit: Fit | None, columns: list[str], views: list[str]
+) -> pd.DataFrame:
     """All findings by group and kind, with the ``clause`` of the line that has each, or ""."""
     n_groups = len(grouping.labels)
     fitted_views, phenotypes = ([], []) if fit is None else (fit.features, fit.params.get("phenotypes", []))
     clinical = clinical_traits(mdata.obs[columns], grouping.codes, n_groups)
     parts = [clinical.assign(kind=np.where(clinical["name"].isin(list(phenotypes)), "phenotype", "clinical"))]
-    for name, view in mdata.mod.items():
+    for name in views:
+        view = mdata.mod[name]
         codes, measure = grouping.codes[cohort_rows(mdata, name)], alterations.measure_of(view, name)
         if measure == alterations.COPY_NUMBER:
             parts.append(copy_number_traits(view, name, codes, n_groups))

@@ -79,7 +79,8 @@ def copy_number_traits(view: AnnData, name: str, codes: np.ndarray, n_groups: in
     of_arms, peaks = _arm_traits(arms, codes, n_groups), _focal_traits(view, places, counts, focal)
     # A single copy's change in a few genes is named only if it tells about as much as the group's best arm.
     best_arm = peaks["code"].map(of_arms.groupby("code")["effect"].max()).fillna(0)
-    peaks["clause"] = np.where(peaks["is_deep"] | (peaks["effect"] >= _TOGETHER * best_arm), None, "")
+    peaks["clause"] = None
+    peaks.loc[~peaks["is_deep"] & (peaks["effect"] < _TOGETHER * best_arm), "clause"] = ""
     parts = [of_arms.assign(kind="arm"), peaks.assign(kind="focal"), burden.assign(kind="burden")]
     return joined(parts).assign(view=name)
 
