@@ -48,7 +48,8 @@ def limma(
         Columns of ``obs`` to adjust for. Numbers enter as they are, and the rest as factors.
     transform
         "voom", "log2" (of ``X + 1``, with limma-trend) or "none". By default "voom" for counts, "log2" for
-        continuous values that are never negative and exceed 100, and otherwise "none".
+        continuous values that are never negative and exceed 100, and otherwise "none", with logged counts
+        first scaled for library size.
 
     Returns
     -------
