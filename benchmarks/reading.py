@@ -1,19 +1,23 @@
 """Time the readers beside a plain pandas.read_csv, on made-up files.
 
-    python benchmarks/reading.py [--scales 0.1 1 10]
+    python benchmarks/reading.py [--scales 0.1 1 10] [--only gdc limits]
 
 At scale 1 the tables have 20,000 genes and 1,000 patients; the scale multiplies the patients. Each reading
 runs in a process of its own. Time is CPU time, the best of the repeats, and memory is the rise of the
-process's peak; both leave out imports.
+process's peak; both leave out imports. The case "gdc" is a download of STAR counts for 60,000 genes and
+half as many samples. "limits" gives the time to refuse files that are over a limit.
 """
 
 import argparse
+import gzip
 import logging
 import multiprocessing
 import resource
+import shutil
 import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -23,6 +27,7 @@ import bioframe
 import numpy as np
 import pandas as pd
 
+from stratomics import InputError
 from stratomics.io import read_cohort, read_maf, read_seg
 
 N_GENES = 20_000
@@ -70,6 +75,54 @@ def write_calls(path: Path, patients: list[str]) -> None:
     pd.DataFrame(calls | padding).to_csv(path, sep="\t", index=False)
 
 
+def write_download(path: Path, patients: list[str]) -> None:
+    rng = np.random.default_rng(0)
+    numbers = range(3 * N_GENES)
+    genes = {
+        "gene_id": [f"ENSG{n:011}.{n % 20}" for n in numbers],
+        "gene_name": [f"GENE{n}" for n in numbers],
+    }
+    texts = []
+    for _ in range(5):
+        counts = rng.lognormal(2, 3, len(numbers)).astype(int)
+        table = pd.DataFrame(genes).assign(gene_type="protein_coding", unstranded=counts)
+        table = table.assign(stranded_first=counts // 2, stranded_second=counts // 2)
+        table = table.assign(
+            **dict.fromkeys(("tpm_unstranded", "fpkm_unstranded", "fpkm_uq_unstranded"), counts / 37)
+        )
+        texts.append("# gene-model: GENCODE v36\n" + table.to_csv(sep="\t", index=False, float_format="%.4f"))
+    sheet = ["File ID\tFile Name\tCase ID\tSample ID\tTissue Type"]
+    for number, patient in enumerate(patients):
+        file = path / str(uuid.UUID(int=number)) / f"{number}.rna_seq.augmented_star_gene_counts.tsv"
+        file.parent.mkdir(parents=True)
+        file.write_text(texts[number % len(texts)])
+        sheet.append(f"{file.parent.name}\t{file.name}\t{patient}\t{patient}-01\tTumor")
+    (path / "gdc_sample_sheet.tsv").write_text("\n".join(sheet))
+
+
+def read_with_pandas(path: Path) -> None:
+    if path.is_file():
+        pd.read_csv(path, sep="\t", index_col=0)
+    for file in path.glob("*/*.tsv"):
+        pd.read_csv(file, sep="\t", skiprows=1)
+
+
+def time_refusals(path: Path) -> None:
+    ids = b"".join(b"\tS%d" % number for number in range(2_000_000))
+    rows = b"ID\tchrom\tloc.start\tloc.end\tseg.mean\n", b"P1\t1\t1000\t2000\t0.25\n"
+    files = {"2 million samples": gzip.compress(b"gene" + ids + b"\nTP53" + b"\t1" * 2_000_000)}
+    for name, (header, row) in {"matrix": (b"gene\tP1\n", b"TP53\t1\n"), "segments": rows}.items():
+        files[f"120 million rows, {name}"] = gzip.compress(header) + gzip.compress(row * 10**6) * 120
+    for name, content in files.items():
+        path.write_bytes(content)
+        start = time.process_time()
+        try:
+            read_view(path)
+        except InputError as error:
+            print(f"{name:28} {time.process_time() - start:8.2f}  {error}")
+    path.unlink()
+
+
 def gene_positions() -> pd.DataFrame:
     rng = np.random.default_rng(0)
     chromosomes = rng.choice(LENGTHS.index, N_GENES)
@@ -97,13 +150,14 @@ def run(reader: Callable[[Path], object], path: Path) -> tuple[float, float]:
 
 
 def compare(name: str, reader: Callable[[Path], object], path: Path, repeats: int) -> None:
-    plain = partial(pd.read_csv, sep="\t", index_col=0)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        runs = [pool.submit(run, one, path).result() for _ in range(repeats) for one in (reader, plain)]
+        runs = [
+            pool.submit(run, one, path).result() for _ in range(repeats) for one in (reader, read_with_pandas)
+        ]
     (ours, our_memory), (theirs, their_memory) = min(runs[::2]), min(runs[1::2])
     times = f"{ours:8.2f} {theirs:10.2f} {ours / theirs:6.2f}"
     print(f"{name:28} {times} {our_memory:8.0f} {their_memory:11.0f}", flush=True)
-    path.unlink()
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def main() -> None:
@@ -127,10 +181,14 @@ def main() -> None:
             "seg-genes": (to_genes, partial(write_segments, patients=patients)),
             "seg-regions": (read_seg, partial(write_segments, patients=patients)),
             "maf": (read_maf, partial(write_calls, patients=patients)),
+            "gdc": (read_cohort, partial(write_download, patients=patients[::2])),
         }
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "input.tsv"
-            for name in options.only or cases:
+            for name in options.only or [*cases, "limits"]:
+                if name == "limits":
+                    time_refusals(path)
+                    continue
                 reader, write = cases[name]
                 write(path)
                 compare(name, reader, path, options.repeats)

@@ -14,12 +14,13 @@ from .._core.copying import copied_if
 from .._core.store import fit_keys
 from . import _gdc
 from ._cbioportal import read_study
-from ._formats import geo, long
+from ._formats import long
 from ._formats.clinical import ClinicalTable, open_clinical
 from ._formats.settings import Settings
 from ._matching.account import Account
-from ._matching.assemble import assemble, place_genes
+from ._matching.assemble import assemble
 from ._matching.clinical import add_clinical
+from ._matching.positions import place_genes
 from ._parsing.archives import unpacked
 from ._parsing.files import sort_of
 from ._parsing.tables import Table
@@ -49,8 +50,7 @@ def _clinical_tables(clinical: Any, settings: Settings) -> tuple[list[ClinicalTa
             sheet = _gdc.read_sheet(loaded)
             tables.append(_gdc.sheet_as_clinical(sheet))
         else:
-            described = geo.sample_table(loaded) if geo.is_series_matrix(loaded) else loaded
-            tables.append(open_clinical(described, id_column=settings.id_column))
+            tables.append(open_clinical(loaded, id_column=settings.id_column))
     return tables, sheet
 
 

@@ -72,10 +72,11 @@ def read_files(files: Mapping[str, Path], label: str, settings: Settings) -> Gri
     marks = {"separator": settings.separator, "decimal": settings.decimal}
     tables = (FileTable(path, **marks) for path in files.values())
     first = FileTable(next(iter(files.values())), **marks)
-    for listed in () if is_one_sample(first) else (catalog.MUTATIONS, catalog.SEGMENTS):
-        if listed.has_marks(first):
-            read = catalog.read_mutations if listed is catalog.MUTATIONS else catalog.read_segments
-            return read(dict(zip(files, tables, strict=True)), settings)
+    if not is_one_sample(first):
+        if catalog.MUTATIONS.has_marks(first):
+            return catalog.read_mutations(dict(zip(files, tables, strict=True)), settings, label)
+        if catalog.SEGMENTS.has_marks(first):
+            return catalog.read_segments(dict(zip(files, tables, strict=True)), settings, label)
     return read_samples(tables, list(files), label, settings)
 
 

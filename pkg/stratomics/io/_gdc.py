@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from mudata import MuData
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.paths import as_path
-from .._core.cells import NumberStyle, squash
+from .._core.cells import squash
 from .._core.levels import natural_key
 from ._folder import read_files
 from ._formats import catalog
@@ -26,7 +27,7 @@ from ._parsing.archives import unpacked
 from ._parsing.files import sort_of
 from ._parsing.tables import FileTable, FrameTable, Table
 from ._patients.ids import SampleMap
-from ._patients.sheets import column_of, stated_map, tissues_of
+from ._patients.sheets import stated_map, tissues_of
 from ._patients.tissue import NORMAL
 
 _MARKS = ("File ID", "File Name", "Case ID", "Sample ID")
@@ -194,36 +195,17 @@ def _read_view(files: pd.DataFrame, label: str, settings: Settings, account: Acc
     account.leave_out(settings.view, list(files["Sample ID"][is_normal]), "normal tissue")
     account.leave_out(settings.view, list(tumours["File Name"][is_repeat]), "a sample's second file")
     paths = dict(tumours[~is_repeat][["Sample ID", "path"]].to_numpy())
-    return read_files({name: paths[name] for name in sorted(paths, key=natural_key)}, label, settings)
-
-
-def _follow_up(path: Path, clinical: ClinicalTable) -> Iterator[ClinicalTable]:
-    """The last contact with a living patient may be only in follow_up.tsv, which has a row a visit."""
-    table = FileTable(path)
-    case = table.find("casessubmitterid", "casesubmitterid")
-    days = table.find("followupsdaystofollowup", "daystofollowup")
-    column = column_of(clinical.cells, ("diagnosesdaystolastfollowup", "daystolastfollowup"))
-    if table.rows and case is not None and days is not None:
-        last = table.read({"patient": case}, {"days": days}).groupby("patient")["days"].max()
-        own = NumberStyle().numbers(clinical.cells[column])[0] if column else float("nan")
-        stated = pd.Series(own, index=[sample.patient for sample in clinical.samples]).groupby(level=0).max()
-        last = pd.concat([last, stated], axis=1).max(axis=1).rename_axis("patient")
-        yield open_clinical(FrameTable(last.to_frame(column or "days_to_last_follow_up"), str(path)))
+    in_order = {name: paths[name] for name in sorted(paths, key=natural_key)}
+    return read_files(in_order, label, replace(settings, build=settings.build or "hg38"))
 
 
 def _clinical_tables(folder: Path) -> list[ClinicalTable]:
+    """The last contact with a living patient may be only in follow_up.tsv, so that is read too."""
     tables = []
     for path in (path for depth in ("", "*/", "*/*/") for path in sorted(folder.glob(f"{depth}clinical*"))):
         if path.name in {"clinical.tsv", "clinical.tsv.gz"}:
-            clinical = open_clinical(FileTable(path))
-            tables += [
-                *(
-                    table
-                    for visits in path.parent.glob("follow_up.tsv*")
-                    for table in _follow_up(visits, clinical)
-                ),
-                clinical,
-            ]
+            visits = map(FileTable, path.parent.glob("follow_up.tsv*"))
+            tables += [open_clinical(table) for table in (FileTable(path), *visits) if table.rows]
         elif path.name.endswith(".tar.gz"):
             tables += clinical_in(path)
     return tables

@@ -20,6 +20,7 @@ from ._formats.settings import Settings
 from ._parsing.features import by_sample, view_of_anndata, view_of_grid
 from ._parsing.files import sort_of, wrong_sort
 from ._parsing.grid import Grid
+from ._parsing.odd_columns import without_odd_columns
 from ._parsing.tables import FileTable, FrameTable, Table
 from ._storable import restore_names
 from .r_objects.multiassay import MultiAssay
@@ -107,6 +108,7 @@ def matrix_view(table: Table, settings: Settings | None = None, *, patients_in_r
         raise InputError(f"{table.label} is {found.name}, not a matrix; use {reader} or read_cohort.")
     grid = found.read(table, settings)
     assert isinstance(grid, Grid)
+    grid = grid if patients_in_rows else without_odd_columns(grid)
     return by_sample(view_of_grid(grid, patients_in_rows=patients_in_rows), table.label)
 
 

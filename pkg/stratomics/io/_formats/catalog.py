@@ -1,6 +1,6 @@
 """The table of formats. Each is recognised by its own marks, and the first that has them reads the file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from anndata import AnnData
@@ -10,13 +10,11 @@ from .._parsing.grid import Grid
 from .._parsing.matrix import read_plain
 from .._parsing.tables import Table
 from . import feature_counts, gct, geo, gistic, long, maf, measures, one_sample, seg
+from .opening import Tables
 from .settings import Settings
 
-Tables = Table | Mapping[str, Table]
-"""One table, or one for each sample."""
 
-
-def read_segments(tables: Tables, settings: Settings) -> AnnData:
+def read_segments(tables: Tables, settings: Settings, label: str = "") -> AnnData:
     reference = settings.reference
     if reference is None or settings.genes is not None:
         features, build = settings.positions
@@ -25,13 +23,18 @@ def read_segments(tables: Tables, settings: Settings) -> AnnData:
     else:
         raise InputError(f"The fit has no positions to map {settings.view!r} to; give them with genes=.")
     return seg.seg_view(
-        tables, features, build=settings.build, features_build=build, value_column=settings.value_column
+        tables,
+        features,
+        build=settings.build,
+        features_build=build,
+        value_column=settings.value_column,
+        label=label,
     )
 
 
-def read_mutations(tables: Tables, settings: Settings) -> AnnData:
+def read_mutations(tables: Tables, settings: Settings, label: str = "") -> AnnData:
     genes = [] if settings.reference is None else settings.reference.var_names
-    return maf.maf_view(tables, sequenced=settings.sequenced, genes=genes)
+    return maf.maf_view(tables, sequenced=settings.sequenced, genes=genes, label=label)
 
 
 class Format(NamedTuple):

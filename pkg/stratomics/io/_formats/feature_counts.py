@@ -19,7 +19,7 @@ def is_feature_counts(table: Table) -> bool:
 
 def read_feature_counts(table: Table, settings: Any) -> Grid:
     # --extraAttributes puts columns such as gene_name before the counts.
-    named = {*range(6), *annotation_columns(table.header)}
+    named = {*range(6), *annotation_columns(table.header, [])}
     named |= {at for row in table.rows[:1] for at, cell in enumerate(row) if table.style.is_text(cell)}
     files = {at: name for at, name in enumerate(table.header) if at not in named}
     grid = read_grid(table, 0, {at: table.header[at] for at in named}, files)

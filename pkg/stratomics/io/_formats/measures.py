@@ -16,14 +16,24 @@ from .settings import Settings
 _MEASURES = (
     *("log ratio", "unshared log ratio", "beta value", "avg beta", "lfq intensity", "unshared area", "area"),
     *("raw count", "raw counts", "read count", "expected count", "counts", "count", "normalized count"),
+    *(
+        "unstranded",
+        "stranded first",
+        "stranded second",
+        "tpm unstranded",
+        "fpkm unstranded",
+        "fpkm uq unstranded",
+    ),
+    *("copy number", "min copy number", "max copy number", "reads per million mirna mapped", "cross-mapped"),
     *("tpm", "fpkm", "rpkm", "cpm", "scaled estimate", "avg signal", "intensity", "ibaq"),
     *("unshared spectral counts", "spectral counts", "detection pval", "peptides", "unique peptides"),
+    *("distinct peptides", "unshared peptides"),
 )
 _PREFERRED = [squash(measure) for measure in _MEASURES]
 _ANY = "|".join(sorted((measure.replace(" ", "[ _.]") for measure in _MEASURES), key=len, reverse=True))
 _MEASURE_LAST = re.compile(f"(?P<sample>.+?)[-_. :](?P<measure>{_ANY})", re.IGNORECASE)
 _MEASURE_FIRST = re.compile(f"(?P<measure>{_ANY})[-_. :](?P<sample>.+)", re.IGNORECASE)
-_NO_SAMPLE = re.compile(r"total|mean|average|razor.*|unique|distinct|unshared|pool.*", re.IGNORECASE)
+_NO_SAMPLE = re.compile(r"total|mean|average|razor.*|unique|distinct|unshared|pool.*|qc\d*", re.IGNORECASE)
 
 
 def _chosen(table: Table, measures: Mapping[str, object], stated: str | None) -> str:
@@ -45,7 +55,7 @@ def has_second_header(table: Table) -> bool:
     if len(table.rows) < 2 or len(table.header) < 2:
         return False
     repeats = 2 * len(set(table.header[1:])) <= len(table.header[1:])
-    is_marked = repeats or squash(table.header[0]) in {"hybridizationref", "hybridizationr"}
+    is_marked = repeats or table.header[0].startswith(("Hybridization R", "Sample REF"))
     first, below = table.rows[0][1:50], table.rows[-1][1:50]
     return is_marked and all(map(table.style.is_text, first)) and not all(map(table.style.is_text, below))
 

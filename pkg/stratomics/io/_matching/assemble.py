@@ -11,21 +11,21 @@ from mudata import MuData
 
 from ..._base import checks
 from ..._base.errors import InputError
-from ..._base.log import examples, log
+from ..._base.log import examples
 from ..._base.paths import as_path
-from ..._core import genes
 from .._folder import is_many_files
 from .._formats.clinical import ClinicalTable
 from .._formats.settings import Settings
 from .._parsing.features import are_logged_counts, view_of_grid
 from .._parsing.files import sort_of
-from .._parsing.genome import read_genes
 from .._parsing.grid import Grid
-from .._patients.ids import SampleMap
+from .._parsing.odd_columns import without_odd_columns
+from .._patients.ids import SampleMap, loose, patient_keys
 from ..sources import AXES, open_view
 from .account import Account
-from .orientation import orient, patient_keys
+from .orientation import Orientation, orient
 from .patients import match
+from .positions import place_genes
 
 
 def _stated_rows(patients_in: Any, names: list[str]) -> dict[str, bool]:
@@ -37,30 +37,6 @@ def _stated_rows(patients_in: Any, names: list[str]) -> dict[str, bool]:
         == "rows"
         for name, axis in stated.items()
     }
-
-
-def place_genes(views: Collection[AnnData], settings: Settings) -> None:
-    """Give positions to the features that have none."""
-    unplaced = [view for view in views if "start" not in view.var]
-    if settings.genes is None or not unplaced:
-        return
-    positions, build = read_genes(settings.genes, settings.genes_build)
-    for view in unplaced:
-        names = view.var_names.to_numpy(dtype=object)
-        if "gene" in view.var:
-            names = np.where(view.var_names.isin(positions.index), names, view.var["gene"].astype(str))
-        found = positions.reset_index(drop=True).reindex(genes.match(names, positions.index))
-        if found["start"].notna().any():
-            found.index = view.var_names
-            stated = view.var["chromosome"].astype(object) if "chromosome" in view.var else ""
-            found["chromosome"] = found["chromosome"].where(found["start"].notna(), stated)
-            view.var[list(found.columns)] = found
-            view.uns |= {} if build is None else {"build": build}
-    if not any("start" in view.var for view in views):
-        log.warning(
-            f"genes= places no feature: it has {examples(positions.index)}, "
-            f"and the views {examples(unplaced[0].var_names)}."
-        )
 
 
 def _restore_counts(grid: Grid, name: str, account: Account) -> None:
@@ -86,6 +62,62 @@ def _refuse_positions(ids: Collection[str], name: str) -> None:
             raise InputError(
                 f"View {name!r} has no patient ids, only the positions {examples(ids)}; name its patients."
             )
+
+
+def _check_stated(
+    grids: Mapping[str, Grid], found: Mapping[str, Orientation], known: set[str], stated: Collection[str]
+) -> None:
+    """Refuse a stated way round with which a table shares no patients, if the other way it would."""
+
+    def keys(name: str, *, turned: bool = False) -> set[str]:
+        return patient_keys((grids[name].rows if found[name][0] != turned else grids[name].columns).index)
+
+    for name in (name for name in grids if name in stated):
+        others = known.union(*(keys(other) for other in grids if other != name))
+        if others.isdisjoint(keys(name)) and not others.isdisjoint(keys(name, turned=True)):
+            raise InputError(
+                f"{grids[name].label} shares no patients with the other tables the way round that is stated, "
+                "but does on the other axis; leave patients_in out, or give it for each view."
+            )
+
+
+def _known_patients(
+    views: Mapping[str, Grid | AnnData], clinical: Sequence[ClinicalTable], samples: SampleMap | None
+) -> set[str]:
+    """The keys of those whom the clinical data list, or the views that cannot be turned."""
+    if not any(isinstance(view, Grid) for view in views.values()):
+        return set()
+    known = [view.obs["sample"] for view in views.values() if isinstance(view, AnnData)]
+    known += [{*table.ids, *(sample.patient for sample in table.samples)} for table in clinical]
+    known += [] if samples is None else [samples.samples]
+    return set[str]().union(*map(patient_keys, known))
+
+
+def _turn_grids(
+    views: dict[str, Any],
+    known: set[str],
+    stated: Mapping[str, bool],
+    fitted: Mapping[str, AnnData],
+    account: Account,
+    *,
+    needs_ids: bool,
+) -> None:
+    """Replace each grid among the views by a view with its patients in rows."""
+    grids = {name: view for name, view in views.items() if isinstance(view, Grid)}
+    found = orient(grids, known, stated, {name: view.var_names for name, view in fitted.items()})
+    _check_stated(grids, found, known, stated)
+    ids = {name: (grid.rows if found[name][0] else grid.columns).index for name, grid in grids.items()}
+    for name, (in_rows, reason) in found.items():
+        grid = grids.pop(name)
+        account.note(f"{name}: patients are in {AXES[not in_rows]} ({reason}).")
+        if needs_ids and in_rows and not grid.corner:
+            _refuse_positions(ids[name], name)
+        if not in_rows and name not in stated:
+            elsewhere = known.union(*(map(loose, ids[other]) for other in ids if other != name))
+            grid = without_odd_columns(grid, elsewhere)
+        if name not in fitted or fitted[name].uns.get("kind") == "counts":
+            _restore_counts(grid, name, account)
+        views[name] = view_of_grid(grid, patients_in_rows=in_rows)
 
 
 def assemble(
@@ -114,20 +146,9 @@ def assemble(
     for name, source in sources.items():
         account.sources.setdefault(name, Path(source).name if isinstance(source, str | PathLike) else "")
 
-    grids = {name: view for name, view in views.items() if isinstance(view, Grid)}
-    if grids:
-        known = [view.obs["sample"] for view in views.values() if isinstance(view, AnnData)]
-        known += [[*table.ids, *(sample.patient for sample in table.samples)] for table in clinical]
-        known += [] if samples is None else [samples.samples]
-        features = {name: view.var_names for name, view in fitted.items()}
-        orientations = orient(grids, set().union(*map(patient_keys, known)), stated, features)
-        for name, (in_rows, reason) in orientations.items():
-            account.note(f"{name}: patients are in {AXES[not in_rows]} ({reason}).")
-            if name not in fitted or fitted[name].uns.get("kind") == "counts":
-                _restore_counts(grids[name], name, account)
-            if needs_ids and in_rows and not grids[name].corner:
-                _refuse_positions(grids[name].rows.index, name)
-            views[name] = view_of_grid(grids.pop(name), patients_in_rows=in_rows)
+    _turn_grids(
+        views, _known_patients(views, clinical, samples), stated, fitted, account, needs_ids=needs_ids
+    )
     for name in views if needs_ids else ():
         if not _is_text_file(sources[name]) or views[name].obs["sample"].iloc[0] != "0":
             _refuse_positions(views[name].obs["sample"], name)

@@ -35,21 +35,26 @@ from .clinical import clinical_data, joined, map_of, patients_described
 _MAX_SAMPLES_A_PATIENT = 4
 
 
+def _owners(obs: pd.DataFrame) -> list[str]:
+    """The patients that a view's own columns name, if any."""
+    column = column_of(obs, PATIENT_COLUMNS)
+    return [] if column is None else texts(obs[column])
+
+
 def _own_map(obs: pd.DataFrame, elsewhere: set[str]) -> SampleMap:
     """What a view's own columns say of its samples.
 
     Its column of patients counts where it joins samples, or is what the ids `elsewhere` match.
     """
     ids, owners = list(obs["sample"]), [""] * len(obs)
-    if (column := column_of(obs, PATIENT_COLUMNS)) is not None:
-        listed = texts(obs[column])
+    if listed := _owners(obs):
         distinct = {name for name in listed if fold(name) not in MISSING}
         are_ids = any(character.isdigit() for name in distinct for character in name) or len(distinct) > 2
         joins = are_ids and len(distinct) < sum(
             name in distinct for name in listed
         ) <= _MAX_SAMPLES_A_PATIENT * len(distinct)
         matches = elsewhere.isdisjoint(map(loose, ids)) and not elsewhere.isdisjoint(map(loose, distinct))
-        if joins or matches or column == "icgc_donor_id":
+        if joins or matches or "icgc_donor_id" in obs:
             owners = [name if name in distinct else "" for name in listed]
     return sample_map(
         [ids], list(map(Sample, owners, tissues_of(obs.drop(columns="sample")))), is_stated=False
@@ -161,6 +166,7 @@ def match(
     for name, view in views.items():
         if view.obs.shape[1] > 1:
             elsewhere = [*listed, *(sample for other in ids if other != name for sample in ids[other])]
+            elsewhere += [owner for other in views if other != name for owner in _owners(views[other].obs)]
             maps.append(_own_map(view.obs, set(map(loose, elsewhere))))
     every_map = maps if samples is None else [samples, *maps]
     owners = [] if samples is None else [sample.patient for sample in samples.samples.values()]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._base.errors import InputError
+from ..._base.log import examples, log
 from ..._base.memory import require_memory
 from ..._core.cells import CALL_WORDS, VALUE_WORDS, squash
 from .limits import MARGIN, MAX_MATRIX_ROWS, check_limit
@@ -75,15 +76,19 @@ def read_grid(
     values = {at: name for at, name in values.items() if at != ids}
     wanted = sorted([*text_columns, *values])
     parts, texts, words, n_rows = [], [], set[str](), 0
+    totals: list[str] = []
     for block in table.blocks(text_columns, None if len(wanted) == len(table.header) else wanted):
         check_limit(table.label, n_rows := n_rows + len(block), MAX_MATRIX_ROWS, "rows in a matrix")
         text = {at: as_text(block.pop(at)) for at in text_columns}
         names = text[text_columns[0] if ids is None else ids]
         is_data = np.array([keep_totals or NOT_A_ROW.fullmatch(name) is None for name in names], dtype=bool)
+        totals += list(names[~is_data])
         # pandas holds a block column by column, and so does the result: nothing is turned.
         parts.append(numbers_in(table, block if is_data.all() else block[is_data], names[is_data], words).T)
         texts.append(pd.DataFrame(text, dtype=object)[is_data])
     numbers = np.concatenate(parts, axis=1).T
+    if totals:
+        log.info(f"{table.label}: rows of totals and the like are left out ({examples(totals)}).")
 
     rows = pd.concat(texts)
     names = np.full(len(rows), "", dtype=object) if ids is None else rows.pop(ids).to_numpy()

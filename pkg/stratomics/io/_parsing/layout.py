@@ -1,11 +1,10 @@
 """One look at a table's first lines, for its separator and its header."""
 
-import csv
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._core.cells import is_number_like
+from .lines import COMMENT_MARKS, split
 
 _SEPARATORS = "\t;,|"
 
@@ -36,14 +35,7 @@ class _Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith(("#", "!"))
-
-
-def split(lines: Iterable[str], separator: str) -> Any:
-    """The cells of each row. Columns that are lined up with spaces may start and end with some."""
-    if separator == " ":
-        lines = (line.strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return self.cells[0].startswith(COMMENT_MARKS)
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:

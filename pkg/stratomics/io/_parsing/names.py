@@ -3,6 +3,7 @@
 import re
 
 from ..._core.cells import TOTAL_ROW, squash
+from .._patients.ids import from_barcode
 from .genome import CHROMOSOME_COLUMNS, END_COLUMNS, START_COLUMNS, SYMBOL_COLUMNS
 
 POSITION_COLUMNS = {*CHROMOSOME_COLUMNS, *START_COLUMNS, *END_COLUMNS, "position", "pos", "strand"}
@@ -16,9 +17,13 @@ FEATURE_COLUMNS = {
 }
 """Columns which show that the rows are features."""
 
+FEATURE_CORNER = re.compile("gene|probe|feature|region|peak|hugo|symbol|ensembl|entrez|mirna|arm")
+PATIENT_CORNER = re.compile("patient|case|subject")
+ROW_NUMBER_CORNERS = {"", "x", "index", "unnamed0"}
+
 _ANNOTATION_WORDS = (
     "name|description|notes?|comments?|remarks?|id|index|number|accession|symbol|gene|transcript|probes?|probeset"
-    "|proteins?|peptides?|spectra|entrez|ncbi|hgnc|ensembl|refseq|uniprot|omim|locus|exons?|bins|markers?|mark"
+    "|proteins?|pep|peptides?|spectra|psms?|entrez|ncbi|hgnc|ensembl|refseq|uniprot|omim|locus|exons?|bins|markers?|mark"
     "|chr|chrom|chromosome|start|end|position|coordinate|mapinfo|length|size|width|gc|mappability|bases|mass"
 )
 _MEASURE_WORDS = (
@@ -26,7 +31,7 @@ _MEASURE_WORDS = (
     "|mad|iqr|cv|se|sem|stderr|error|range|rank|score|zscore|statistic|stat|[pq]val|[pq]value|padj|fdr|fc|lfc"
     "|fold|change|log|log2|log10|logr|ratio|depth|coverage|weight|counts?|reads?|tpm|fpkm|rpkm|cpm|rpm|expr"
     "|expression|intensity|abundance|signal|value|beta|copy|copies|cn|baf|vaf|frequency|freq|fraction|percent"
-    "|pct|unstranded|stranded|dispersion|correlation|quality|missing|pool|pooled|blank"
+    "|pct|prob|unstranded|stranded|dispersion|correlation|quality|missing|pool|pooled|blank"
 )
 _QUALIFIERS = (
     "base|row|all|of|per|num|raw|adj|adjusted|norm|normali[sz]ed|scaled|expected|effective|eff|est|estimate|abs"
@@ -34,7 +39,7 @@ _QUALIFIERS = (
     "|group|samples?|seg|segment|mol|kda|bp|hg19|hg38|ci|lo|hi|lower|upper|sequence|level|major|minor|reference"
 )
 _ANNOTATION = re.compile(
-    f"({_QUALIFIERS})*(({_ANNOTATION_WORDS}|{_MEASURE_WORDS})({_QUALIFIERS})*){{1,5}}|unnamed\\d+"
+    f"({_QUALIFIERS})*(({_ANNOTATION_WORDS}|{_MEASURE_WORDS})({_QUALIFIERS})*){{1,5}}|unnamed\\d+|pct[12]"
 )
 _GENES_LIKE_ANNOTATIONS = {"CNBP", "CPM", "GC", "MAX"}
 _TEST_STATISTICS = {"t", "b", "f", "z", "p", "q", "lr"}
@@ -47,14 +52,17 @@ NOT_A_ROW = re.compile(
 
 SAMPLE_TRAIT = re.compile(
     "age(at.*|years)?|sex|gender|race|(tumou?r)?(purity|stage|grade)|ploidy|(tmt)?(batch|plex|plate|channel)(id)?"
-    "|(sample|tissue)?(class|group|label|type)|subtype|cluster|condition|cohort|site|rin|lib(rary)?size"
+    "|(sample|tissue)?(class|group|label|type)|tissue|subtype|cluster|condition|cohort|site|rin|lib(rary)?size"
     "|(os|pfs|dfs|rfs|dss|survival|vital)(time|days|months|years|status|event)?|time|status|event"
 )
 
 
-def annotation_columns(header: list[str]) -> set[int]:
+def annotation_columns(header: list[str], row_names: list[str]) -> set[int]:
     """The positions of columns named as annotations or statistics, such as NCBIGeneID, baseMean or depth."""
     names = [squash(name) for name in header]
+    if PATIENT_CORNER.match(names[0]) or names[0] == "sampleid" or any(map(from_barcode, row_names)):
+        # Where the rows are patients, a column such as "weight" or "variance" is a feature.
+        return {at for at, name in enumerate(names) if name in {"id", "name", "note", "notes", "comment"}}
     found = {at for at, name in enumerate(names) if name in FEATURE_COLUMNS or _ANNOTATION.fullmatch(name)}
     if any(names[at] in {"logfc", "adjpval", "pvalue"} for at in found):
         found |= {at for at, name in enumerate(names) if name in _TEST_STATISTICS}

@@ -1,11 +1,10 @@
 """Tables from text files, workbooks and DataFrames, behind one interface."""
 
 import copy
-import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import chain, islice, repeat
-from operator import itemgetter
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +16,11 @@ from ..._base.log import examples
 from ..._base.paths import FilePath, as_path, first_line
 from ..._core.cells import MISSING_SPELLINGS, NumberStyle, id_text, squash
 from .files import open_file, reading, sort_of, wrong_sort
-from .layout import find_layout, split
+from .layout import find_layout
 from .limits import MAX_COLUMNS, MAX_LINE, MAX_ROWS, check_limit, estimate_rows
-from .workbook import join, sheet_lines
+from .lines import LineStream, first_lines, whole_rows
+from .workbook import sheet_lines
 
-_CELLS_PER_BATCH = 10_000
 _CELLS_PER_BLOCK = 1_300_000
 _ROWS_IN_WIDE_BLOCKS = (100, 400)
 _SAMPLE_LINES = 200
@@ -29,7 +28,8 @@ _SAMPLE_CHARACTERS = 100_000
 _CELLS_FOR_STYLE = 20_000
 _FEW_COLUMNS = 10
 _MAX_COMMENTS = 100_000
-_COMMENT_MARKS = ("#", "!")
+# Comments, GEO's descriptions, and the SAM header that GATK puts first.
+_PREAMBLE = re.compile(r'"?[#!]|@[A-Z]{2}\t')
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
@@ -130,26 +130,6 @@ class FrameTable(Table):
         return rest
 
 
-class _LineStream(io.TextIOBase):
-    """Lines as the file-like object that pandas reads."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.lines = lines
-
-    def read(self, size: int | None = -1) -> str:
-        return "".join(_first_lines(self.lines, size or 1, at_least=1, at_most=None))
-
-
-def _first_lines(lines: Iterable[str], n_characters: int, *, at_least: int, at_most: int | None) -> list[str]:
-    taken = []
-    for line in islice(lines, at_most):
-        taken.append(line)
-        n_characters -= len(line)
-        if n_characters <= 0 and len(taken) >= at_least:
-            break
-    return taken
-
-
 def _checked_marks(separator: str | None, decimal: str | None) -> tuple[str | None, str | None]:
     if separator is not None:
         separator = _SEPARATOR_NAMES.get(str(separator), separator)
@@ -190,8 +170,8 @@ class FileTable(Table):
         """The lines that the layout is judged by, and how many of them come before any text but comments."""
         lines, top = map(self._checked_line, self.lines(MAX_LINE + 1)), []
         for line in lines:
-            if line.strip(" \t,;\n") and not line.removeprefix('"').startswith(_COMMENT_MARKS):
-                rest = _first_lines(
+            if line.strip(" \t,;\n") and not _PREAMBLE.match(line):
+                rest = first_lines(
                     lines, _SAMPLE_CHARACTERS, at_least=n_rows, at_most=max(n_rows, _SAMPLE_LINES)
                 )
                 return [*top, line, *rest], len(top)
@@ -242,46 +222,6 @@ class FileTable(Table):
         self.first_line = self.header_line
         self._find_style()
 
-    def _whole_rows(self) -> Iterator[str]:
-        """The lines of data, each as wide as the header: pandas would pad a short one without a word."""
-        separator, width = self.separator, len(self.header)
-        blank = separator + ' "\n\x1a'
-        # Joining files with cat leaves their headers among the rows.
-        header = self.top[self.header_line] if self.first_line > self.header_line else ""
-        lines, n_passed = islice(self.lines(), self.first_line, None), self.first_line
-        # Checking short lines one by one would take longer than parsing them, so plain ones pass in batches.
-        while (batch := list(islice(lines, 1 + _CELLS_PER_BATCH // width))) and separator != " ":
-            text = "".join(batch)
-            if (
-                '"' in text
-                or header in batch
-                or not set(map(itemgetter(0), batch)).isdisjoint([*blank, *_COMMENT_MARKS])
-            ):
-                break
-            if set(map(str.count, batch, repeat(separator))) != {width - 1}:
-                break
-            n_passed += len(batch)
-            yield text
-        numbered = enumerate(chain(batch, lines), n_passed + 1)
-        for number, line in numbered:
-            if line == header or (line[0] in blank and not line.strip(blank)):
-                continue
-            is_plain = separator != " " and line[0] not in _COMMENT_MARKS and line.count('"') in (0, 2)
-            if is_plain and line.count(separator) == width - 1 and not _may_quote(line, separator):
-                yield line
-                continue
-            cells = next(split(chain([line], (more for _, more in numbered)), separator))
-            is_comment = cells[0].startswith(_COMMENT_MARKS) and (len(cells) != width or not any(cells[1:]))
-            if is_comment:
-                continue
-            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-                cause = "the file may be cut short" if len(cells) < width else "a cell may need quotes"
-                raise InputError(
-                    f"{self.label}, line {number:,} ({cells[0][:40]!r}) has {len(cells):,} "
-                    f"field{'s' * (len(cells) > 1)} where the header has {width:,}; {cause}."
-                )
-            yield join(cells[:width], separator)
-
     def _rows_per_block(self) -> int:
         """pandas pays for each column of each block, so a large file gets taller blocks."""
         width = len(self.header)
@@ -303,10 +243,13 @@ class FileTable(Table):
     def blocks(self, text: Collection[int], columns: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
         if not self.rows:
             raise InputError(f"{self.label} has a header but no rows.")
+        header = self.top[self.header_line] if self.first_line > self.header_line else ""
+        lines = islice(self.lines(), self.first_line, None)
+        rows = whole_rows(lines, self.first_line, header, self.separator, len(self.header), self.label)
         with reading(self.label):
             try:
                 reader = pd.read_csv(
-                    _LineStream(self._whole_rows()),
+                    LineStream(rows),
                     sep=self.separator,
                     decimal=self.style.decimal,
                     header=None,
@@ -323,11 +266,6 @@ class FileTable(Table):
                     yield block
             except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
                 raise InputError(f"{self.label} is not a table: {first_line(error)}.") from error
-
-
-def _may_quote(line: str, separator: str) -> bool:
-    """Whether a separator lies between the line's quotes."""
-    return '"' in line and separator in line[line.find('"') : line.rfind('"')]
 
 
 def open_table(

@@ -1,11 +1,8 @@
 """A sheet of an .xlsx workbook, as lines of text."""
 
-import csv
 import datetime
-import io
 import warnings
 import zipfile
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,13 +13,7 @@ from ..._base.paths import first_line
 from ..._core.cells import id_text
 from .files import reading
 from .limits import MAX_WORKBOOK_BYTES, check_limit
-
-
-def join(cells: Iterable[str], separator: str) -> str:
-    """Cells as one line, quoted where they need it."""
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(cells)
-    return line.getvalue()
+from .lines import join
 
 
 def _cell_text(cell: Any) -> str:

@@ -24,6 +24,11 @@ def sample_names(paths: Sequence[str]) -> list[str]:
     while len({part[-1] for part in parts}) == 1 < len(parts) and min(map(len, parts)) > 1:
         parts = [part[:-1] for part in parts]
     names = _without_common_ending([_TOOL_ENDING.sub("", part[-1]) or part[-1] for part in parts])
+    # GEO puts a sample's accession before the name that its submitter gave the file.
+    accessions = [name.partition("_")[0] for name in names]
+    if len(set(accessions)) == len(names) and all(re.fullmatch(r"GSM\d+", name) for name in accessions):
+        pairs = zip(accessions, names, strict=True)
+        return [name if tissue_of(name) == NORMAL else accession for accession, name in pairs]
     folders = [["", *part][-2] for part in parts]
     repeat = len(set(names)) < len(names)
     return [

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._core.cells import id_text
 from ..._core.levels import natural_key
@@ -70,6 +70,12 @@ def marks_among(names: Iterable[str]) -> Marks:
     return marked_ids(name for name in names if from_barcode(name) is None)
 
 
+def _by_marks(name: str, marks: Marks) -> Sample:
+    patient, tissue = marks.get(name, (name, UNSTATED))
+    barcode = None if patient == name else from_barcode(patient)
+    return Sample(barcode.patient if barcode else patient, tissue)
+
+
 def _identified(name: str, maps: Sequence[SampleMap], marks: Marks) -> Sample:
     listed = [(sample, known.is_stated) for known in maps if (sample := known.get(name))]
     owner = next((sample.patient for sample, _ in listed if sample.patient), name)
@@ -100,14 +106,28 @@ def identify(
     """The patient and tissue of each id in one file. `marks` may be those of the whole cohort's ids."""
     maps = [known for known in maps if known.samples and known.applies_to(names)]
     marks = marks_among(names) if marks is None else marks
+    if not maps:
+        return [from_barcode(name) or _by_marks(name, marks) for name in names]
     return [_identified(name, maps, marks) for name in names]
+
+
+def patient_keys(names: Iterable[str]) -> set[str]:
+    """Some ids, and those of the patients they would stand for, in the form that is compared."""
+    listed = list(names)
+    samples = identify([name for name in listed if not name.isalnum()])
+    return set(map(loose, {*listed, *(sample.patient for sample in samples)}))
 
 
 def preferred(names: Sequence[str], samples: Sequence[Sample], rows: Iterable[int]) -> dict[str, int]:
     """For each patient, the row of the primary tumour or the nearest to it; among equals, the first id."""
+
+    def rank(row: int) -> tuple[Any, ...]:
+        return samples[row].tissue, natural_key(loose(names[row]))
+
     chosen: dict[str, int] = {}
-    for row in sorted(rows, key=lambda row: (samples[row].tissue, natural_key(loose(names[row])))):
-        chosen.setdefault(samples[row].patient, row)
+    for row in rows:
+        if (earlier := chosen.setdefault(samples[row].patient, row)) != row:
+            chosen[samples[row].patient] = min(earlier, row, key=rank)
     return chosen
 
 
