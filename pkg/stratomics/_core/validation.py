@@ -12,7 +12,7 @@ from .words import counted, listed, share
 CARRIED, FRESH = "carried", "fresh_fit"
 """The columns of a validation's cohort that hold the carried subtypes and the fresh fit's."""
 CONFIRMED, PROFILE_ONLY, NOT_FOUND, TOO_FEW = "confirmed", "profile only", "not found", "too few"
-_PARTS = {"subtypes", "patients", "markers", "agreement", "survival", "cohort", "params"}
+_PARTS = {"subtypes", "patients", "markers", "agreement", "survival", "cohort", "summary", "params"}
 _SENTENCES = {
     CONFIRMED: "Confirmed, as a distinct group with the same profile",
     PROFILE_ONLY: "With the same profile, but no more distinct than a part of one cloud",
@@ -25,7 +25,7 @@ class Validation(dict[str, Any]):
     """A dictionary that shows as its findings."""
 
     def __repr__(self) -> str:
-        return "\n".join(findings(self))
+        return "\n".join(self["summary"])
 
 
 def checked(validation: Any) -> Mapping[str, Any]:

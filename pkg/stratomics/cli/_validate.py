@@ -57,7 +57,6 @@ def validate(arguments: Namespace) -> list[str]:
     out, files = arguments.out, [REPORT, TABLE, MARKERS, SUBTYPES]
     with results_in(out, files, force=arguments.force, inputs=input_paths(arguments)) as drafts:
         from .. import io, report, tl
-        from .._core.validation import findings
         from ._tables import DECIMALS
 
         reference, guide = read_reference(arguments)
@@ -67,4 +66,4 @@ def validate(arguments: Namespace) -> list[str]:
         io.write_table(result["markers"].set_index("subtype"), drafts / MARKERS)
         io.write_table(result["patients"].round(DECIMALS), drafts / SUBTYPES)
         report.write_validation(result, drafts / REPORT, title=arguments.title)
-    return [*findings(result), f"Report: {out / REPORT}", f"Table, with patients' ids: {out / SUBTYPES}"]
+    return [*result["summary"], f"Report: {out / REPORT}", f"Table, with patients' ids: {out / SUBTYPES}"]

@@ -9,7 +9,7 @@ from .. import io, pl
 from .._base.log import log
 from .._base.paths import as_path
 from .._base.version import __version__
-from .._core.validation import CARRIED, checked, findings
+from .._core.validation import CARRIED, checked
 from .._core.words import counted, listed
 from .._models.classifier.recurrence import N_MARKERS, N_TWINS
 from ._blocks import Block, Figure, Section, cell, headed, p_cell, table
@@ -56,7 +56,7 @@ def write_validation(
     InputError
         If `validation` is something else, or the file cannot be written.
     """
-    headline, *opening = findings(checked(validation))
+    headline, *opening = checked(validation)["summary"]
     sections = [
         Section("recurrence", "Does each subtype recur?", _recurrence(validation)),
         Section("agreement", "Beside a fresh fit", _agreement(validation)),

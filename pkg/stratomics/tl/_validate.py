@@ -15,7 +15,16 @@ from .._base.paths import FilePath
 from .._core.blocks import dense, spread_evenly
 from .._core.container import make_cohort
 from .._core.signature import outline
-from .._core.validation import CARRIED, CONFIRMED, FRESH, NOT_FOUND, PROFILE_ONLY, TOO_FEW, Validation
+from .._core.validation import (
+    CARRIED,
+    CONFIRMED,
+    FRESH,
+    NOT_FOUND,
+    PROFILE_ONLY,
+    TOO_FEW,
+    Validation,
+    findings,
+)
 from .._models.classifier.carrying import Carried, arrivals, evidence_in_cohort
 from .._models.classifier.learning import MIN_GROUP
 from .._models.classifier.predicting import prediction_of, table_of
@@ -90,7 +99,7 @@ def validate(
         - ``agreement``: the ``adjusted_rand`` index with the fresh fit, and their cross ``table``; or None.
         - ``survival``: the answer of `tl.survival` for the carried subtypes, or None.
         - ``cohort``: a MuData without views whose columns ``carried`` and ``fresh_fit`` other plots can show.
-        - ``params``.
+        - ``summary``, the findings as sentences; and ``params``.
 
     Raises
     ------
@@ -146,7 +155,7 @@ def validate(
     )
     agreement = _against_fresh_fit(cohort, new, list(arrived), seed, n_jobs) if refit else None
     verdicts = _verdicts(table)
-    return Validation(
+    result = Validation(
         subtypes=table.assign(confirmed=verdicts == CONFIRMED, verdict=verdicts.astype(object)),
         patients=patients,
         markers=markers,
@@ -159,6 +168,8 @@ def validate(
             "features": {name: len(each.features) for name, each in arrived.items()},
         },
     )
+    result["summary"] = findings(result)
+    return result
 
 
 def _without_own_patients(new: MuData, reference: MuData) -> MuData:

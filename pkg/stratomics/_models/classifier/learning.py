@@ -239,6 +239,6 @@ def _toward_own_labels(
 def _with_model(view: View, model: Gaussian) -> View:
     loadings = np.rint(model.loadings / UNIT)
     used = loadings.any(axis=1)
-    used[0] = True
+    used[0] |= not used.any()
     features = view["features"].assign(noise=model.noise.astype(float).round(2))
     return {**view, "features": features, "means": np.rint(model.means / UNIT), "loadings": loadings[used]}
