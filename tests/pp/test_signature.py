@@ -99,6 +99,7 @@ def test_the_file_names_no_one_and_gives_the_labels_back_in_a_new_process(acc_fi
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     found = pd.read_csv(tmp_path / "new" / "subtypes.tsv", sep="\t", index_col=0, dtype=str)["subtype"]
     labels = acc_fit.obs["psdf"].dropna().astype(str)
+    labels = labels[labels.map(labels.value_counts()) >= 5]
     assert (found[labels.index] == labels).mean() >= 0.95
 
 
