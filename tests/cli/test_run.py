@@ -251,7 +251,13 @@ def test_a_failing_analysis_or_report_does_not_lose_the_fit(shell, earlier, monk
     outcome = shell("run", "--example", "--covariates", "age", *SHORT, "--out", folder, "--force")
     assert (outcome.status, outcome.out[-1]) == (0, "No report could be written.")
     assert "The survival analysis failed" in caplog.text
-    assert sorted(contents(folder)) == ["features.tsv", "notes.txt", "result.h5mu", "subtypes.tsv"]
+    assert sorted(contents(folder)) == [
+        "features.tsv",
+        "notes.txt",
+        "result.h5mu",
+        "signature.json",
+        "subtypes.tsv",
+    ]
     assert "psdf" in stx.io.read_cohort(folder / "result.h5mu").obs
 
 

@@ -15,7 +15,7 @@ def run(arguments: Namespace) -> list[str]:
     """Do the run, and return the lines of its summary."""
     out, names = arguments.out, (*_OF_PATIENTS, *_OF_GROUPS, SIGNATURE)
     with results_in(out, names, force=arguments.force, inputs=input_paths(arguments)) as drafts:
-        from .. import io, tl
+        from .. import io, report, tl
         from .._core import provenance
         from . import _steps, _tables
 
@@ -24,8 +24,8 @@ def run(arguments: Namespace) -> list[str]:
         resources = _steps.read_resources(cohort, arguments)
         _steps.prepare(cohort, arguments)
         key = _steps.fit(cohort, arguments)
-        with provenance.unchanging():
-            summary = _steps.analyse(cohort, key, arguments, resources, drafts / REPORT)
+
+        def write_files() -> None:
             fit = fitted(cohort, key)
             io.write(cohort, drafts / RESULT)
             io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
@@ -34,6 +34,13 @@ def run(arguments: Namespace) -> list[str]:
             if len(fit.sizes) > 1 and fit.features:
                 with _steps.optional("The signature", arguments):
                     io.write_signature(tl.signature(cohort, key=key), drafts / SIGNATURE)
+
+        with provenance.unchanging():
+            _steps.analyse(cohort, key, arguments, resources)
+            _steps.write_report(cohort, key, arguments, drafts / REPORT, write_files)
+            summary = []
+            with _steps.optional("The summary", arguments):
+                summary = report.summary(cohort, key)
         written = [name for name in names if (drafts / name).exists()]
 
     def among(files: tuple[str, ...]) -> str:

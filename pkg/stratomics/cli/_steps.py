@@ -1,8 +1,9 @@
 """The steps of a run, each a call of the public functions."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,10 @@ from .._core.store import find_key
 from .._core.views import view_names
 from .._models import registry
 from .._models.registry import model_named
+from ..chains import thread_count
 from ..pp.preparing import DEFAULT_MAX_FEATURES
+from ..report.drawing import mapper
+from ._forking import forked_map
 from ._inputs import read_patients
 from ._messages import explain
 
@@ -145,10 +149,8 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
     return find_key(cohort, None)
 
 
-def analyse(
-    cohort: MuData, key: str, arguments: Namespace, resources: dict[str, Any], page: Path
-) -> list[str]:
-    """Run what follows a fit, write the report, and return the finding in words. No failure loses the fit."""
+def analyse(cohort: MuData, key: str, arguments: Namespace, resources: dict[str, Any]) -> None:
+    """Run the analyses that the options ask for. No failure loses the fit."""
     if arguments.time or arguments.covariates or arguments.strata:
         with optional("The survival analysis", arguments):
             tl.survival(
@@ -164,12 +166,26 @@ def analyse(
     if "gene_sets" in resources:
         with optional("The enrichment analysis", arguments):
             tl.enrichment(cohort, resources["gene_sets"], groupby=key)
+
+
+def write_report(
+    cohort: MuData, key: str, arguments: Namespace, page: Path, meanwhile: Callable[[], None]
+) -> None:
+    """Write the report, and run `meanwhile` once its analyses are done: while it is drawn, if it gets so far."""
+    finished = []
+
+    def rest() -> None:
+        meanwhile()
+        finished.append(True)
+
     with optional("The report", arguments):
-        report.write(cohort, page, key=key)
-    summary = []
-    with optional("The summary", arguments):
-        summary = report.summary(cohort, key)
-    return summary
+        token = mapper.set(partial(forked_map, n_jobs=thread_count(arguments.jobs), meanwhile=rest))
+        try:
+            report.write(cohort, page, key=key)
+        finally:
+            mapper.reset(token)
+    if not finished:
+        meanwhile()
 
 
 @contextmanager

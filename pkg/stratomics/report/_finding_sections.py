@@ -99,7 +99,7 @@ def associations(fit: Fit) -> Section:
         legend = {"Effect": "From 0 (none) to 1.", "Adjusted p": "Allows for the number of columns tested."}
         blocks += [text, table("", frame, formats=P_FORMATS | {"Effect": "{:.2f}".format}, legend=legend)]
         categories = tests[(tests["p_adjusted"] < ALPHA) & tests["test"].astype(str).str.contains("chi")]
-        for name in categories.sort_values("effect", ascending=False)["column"].head(1):
+        for name in categories["column"].head(1):
             image = drawing(pl.agreement, fit.mdata, "Known labels", labels=name, groupby=fit.key)
             blocks.append(
                 Figure([image], f"The subtypes beside “{name}”, the column that is most like them.")

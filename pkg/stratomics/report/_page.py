@@ -12,6 +12,7 @@ import jinja2
 
 from ._blocks import Block, Figure, Section
 from ._figures import picture, report_style
+from .drawing import mapper
 
 
 def render(title: str | None, headline: str, opening: Sequence[Block], sections: Sequence[Section]) -> str:
@@ -24,7 +25,7 @@ def render(title: str | None, headline: str, opening: Sequence[Block], sections:
     ]
     drawings = [drawing for figure in figures for drawing in figure.drawings]
     with report_style():
-        drawn = iter([picture(drawing) for drawing in drawings])
+        drawn = iter(list(mapper.get()(picture, drawings)))
     pictures = {id(figure): list(filter(None, [next(drawn) for _ in figure.drawings])) for figure in figures}
 
     def shown(blocks: Sequence[Block]) -> list[tuple[str, Block, Any]]:
