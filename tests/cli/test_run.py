@@ -43,8 +43,9 @@ def test_the_example_gives_the_librarys_fit_and_says_which_files_hold_patients(
     assert outcome.status == 0
     assert outcome.out[-1] == f"Report: {out / 'report.html'}"
     assert sorted(contents(out)) == OUTPUTS
-    for name in OUTPUTS:
-        assert (name in outcome.out[-3]) == (b"TCGA-OR-A5J1" in (out / name).read_bytes()), name
+    (warning,) = (line for line in outcome.out if "hold patient data" in line)
+    assert [name for name in OUTPUTS if name in warning] == ["report.html", "result.h5mu", "subtypes.tsv"]
+    assert all(name in warning or b"A5J1" not in (out / name).read_bytes() for name in OUTPUTS)
     assert "p_value" not in pd.read_csv(out / "markers.tsv", sep="\t")
     assert set(pd.read_csv(out / "pathways.tsv", sep="\t")["direction"]) == {"up", "down"}
     assert pd.read_csv(out / "descriptions.tsv", sep="\t")["description"][0] in outcome.out[1]

@@ -9,6 +9,7 @@ from ._output import results_in
 RESULT, SUBTYPES, REPORT, SIGNATURE = "result.h5mu", "subtypes.tsv", "report.html", "signature.json"
 _OF_PATIENTS = (RESULT, SUBTYPES, REPORT)
 _OF_GROUPS = ("descriptions.tsv", "markers.tsv", "pathways.tsv", "features.tsv")
+_SMALLEST_GROUP = 5
 
 
 def run(arguments: Namespace) -> list[str]:
@@ -43,13 +44,19 @@ def run(arguments: Namespace) -> list[str]:
                 summary = report.summary(cohort, key)
         written = [name for name in names if (drafts / name).exists()]
 
+        # The means of a handful of patients would reveal them.
+        private = _OF_PATIENTS + _OF_GROUPS * bool(cohort.obs[key].value_counts().min() < _SMALLEST_GROUP)
+
     def among(files: tuple[str, ...]) -> str:
         return ", ".join(name for name in files if name in written)
 
-    shareable = f" {SIGNATURE} holds no patient data, and can be shared." if SIGNATURE in written else ""
+    lines = [f"Wrote to {out}. These files hold patient data: {among(private)}."]
+    if private == _OF_PATIENTS:
+        lines.append(f"These hold only figures for groups: {among(_OF_GROUPS)}.")
+    if SIGNATURE in written:
+        lines.append(f"{SIGNATURE} holds no patient data, and can be shared.")
     return [
         *summary,
-        f"Wrote to {out}. These files hold patient data: {among(_OF_PATIENTS)}.",
-        f"These hold only figures for groups of patients: {among(_OF_GROUPS)}.{shareable}",
+        *lines,
         f"Report: {out / REPORT}" if REPORT in written else "No report could be written.",
     ]

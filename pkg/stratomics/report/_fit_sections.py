@@ -2,16 +2,13 @@
 
 import pandas as pd
 
-from .. import pl, tl
+from .. import pl
 from .._core.answers import current
 from .._models.protocol import Fit
 from ._blocks import Figure, Section, headed, table
 from ._figures import drawing
 
-_TRACED = {
-    "log_likelihood": "Log likelihood of the data",
-    "n_clusters": "Number of the sampler's own clusters, which are finer than subtypes",
-}
+_TRACED = ("log_likelihood", "n_clusters")
 
 
 def subtypes(fit: Fit) -> Section:
@@ -101,28 +98,12 @@ def data(fit: Fit) -> Section:
 
 
 def diagnostics(fit: Fit) -> Section:
-    """Whether the sampler can be trusted."""
-    mdata, key = fit.mdata, fit.key
-    if "trace" not in fit.record.get("draws", {}):
-        return Section("diagnostics", "Diagnostics", [])
-    quantities = tl.diagnostics(mdata, key=key)["table"]
-    traced = [name for name in _TRACED if name in quantities.index]
-    if not traced:
-        return Section("diagnostics", "Diagnostics", [])
-    rows = quantities.loc[traced].assign(quantity=[_TRACED[name] for name in traced])
-    legend = {
-        "R-hat": "Near 1 where all chains visit the same states.",
-        "Effective draws": "The number of independent draws that would tell as much.",
-    }
-    explanation = (
-        "This is about the sampler, not the patients. On real cohorts chains often settle in neighbouring "
-        "states, and R-hat is well above 1; what is reported is an average over many chains."
+    """Whether the sampler had settled."""
+    traced = [name for name in _TRACED if name in fit.record.get("draws", {}).get("trace", ())]
+    caption = (
+        "Each line is one chain of the sampler, after its burn-in. The log likelihood says how well the model "
+        "fits; the number of clusters, where shown, counts the sampler's own, which are finer than subtypes. "
+        "Lines should be level. They may lie apart, since what is reported is an average over the chains."
     )
-    frame = headed(rows, quantity="Quantity", mean="Mean", r_hat="R-hat", ess="Effective draws")
-    traces = drawing(pl.trace, mdata, "Traces of the chains", key=key, quantities=traced)
-    blocks: list = [
-        explanation,
-        table("", frame, legend=legend),
-        Figure([traces], "The chains after burn-in."),
-    ]
-    return Section("diagnostics", "Diagnostics", blocks)
+    traces = drawing(pl.trace, fit.mdata, "Traces of the chains", key=fit.key, quantities=traced)
+    return Section("diagnostics", "Diagnostics", [Figure([traces], caption)] if traced else [])

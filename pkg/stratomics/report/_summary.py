@@ -114,9 +114,10 @@ def _sizes(sizes: pd.Series) -> str:
 
 
 def _confidence(fit: Fit) -> str:
-    patients, labelled = fit.patients, int(fit.sizes.sum())
-    sure = int((patients["confidence"] >= CONFIDENT).sum())
-    sentences = [f"The model places {share(sure, labelled)} with a confidence of {CONFIDENT} or more."]
+    patients, labelled, sentences = fit.patients, int(fit.sizes.sum()), []
+    if "evidence" not in fit.record:  # A fit's own evidence says how firm its labels are.
+        sure = share(int((patients["confidence"] >= CONFIDENT).sum()), labelled)
+        sentences.append(f"The model places {sure} with a confidence of {CONFIDENT} or more.")
     if unlabelled := len(patients) - labelled:
         sentences.append(f"For lack of data, {counted(unlabelled, 'more patient')} got no subtype.")
     return " ".join(sentences)
