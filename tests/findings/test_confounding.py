@@ -90,6 +90,22 @@ def test_sex_is_read_from_expression_only_if_both_are_there(cohort_of, rng, shar
     )
 
 
+@pytest.mark.parametrize(("is_binary", "remedy"), [(False, "--adjust lane"), (True, "views=['other']")])
+def test_a_batch_in_a_view_is_named_although_no_subtype_follows_it(cohort_of, rng, is_binary, remedy):
+    lane, (marked, other) = rng.integers(2, size=N), rng.normal(size=(2, N, 60))
+    marked += lane[:, None] * rng.normal(size=60)
+    answer = check(
+        cohort_of,
+        {"lane": lane, "plate": rng.integers(9, size=N)},
+        other=other,
+        marked=1.0 * (marked > 0) if is_binary else marked,
+    )
+    (warning,) = answer["warnings"]
+    assert warning.startswith("The view marked carries a technical effect")
+    assert remedy in warning
+    assert answer["links"].at["plate", "imprint"] < 0.05
+
+
 def test_any_column_can_be_named(cohort_of):
     clinical = {"wave": np.where(GROUP == "A", "first", "second")}
     assert check(cohort_of, clinical)["warnings"] == []

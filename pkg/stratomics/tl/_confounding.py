@@ -1,7 +1,6 @@
 """Whether subtypes, and the agreement of the views, follow how the samples were handled."""
 
 from collections.abc import Iterable
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,22 +20,21 @@ from .._core.grouping import (
 )
 from .._core.numbers import FUSED_ABOVE
 from .._core.views import view_names
-from .._models.factors import learn_projections, project
-from ..stats.dependence import rv_test
 from ..stats.separation import separation
-from ..stats.subsets import scatter
 from . import _confounding_words as words
 from ._links import explained, link
 from ._suspects import TECHNICAL, Suspect, suspects
+from ._view_checks import between_views, factors_by_view, imprint
 
 STRONG, STRONG_FOR_FUSION, SURE = 0.5, 0.4, 0.01
 _RIVAL_SHARE = 0.9
 _RANK_BANDS, _FUSION_BANDS, _MAX_FUSION_LEVELS, _FEWEST_IN_BAND = 20, 4, 8, 10
-_MAX_PATIENTS, _FEWEST_SHARED, _FEWEST_PERMUTATIONS = 1000, 10, 199
+_FEWEST_PERMUTATIONS = 199
 _LINK_COLUMNS = {
     **dict.fromkeys(["variable", "meaning", "kind"], object),
     **{"n": int, "subtype": object, "strength": float, "p_value": float, "strong": bool, "pattern": object},
     **{"effect": float, "fusion_effect": float, "fusion_p_value": float, "fusion_strong": bool},
+    **{"view": object, "imprint": float, "imprint_strong": bool},
 }
 
 
@@ -77,7 +75,8 @@ def confounding(
         - ``links``: a row for each variable, strongest first. Its ``meaning`` and ``kind``; the ``subtype``
           that it best tells from the others, with the ``strength`` (0 is chance, 1 is perfect), ``p_value``
           and ``pattern``; ``strong``; the ``effect`` as in `tl.associations`; and for ``p_fused``,
-          ``fusion_effect`` (0 to 1), ``fusion_p_value`` and ``fusion_strong``.
+          ``fusion_effect`` (0 to 1), ``fusion_p_value`` and ``fusion_strong``. The ``view`` whose
+          principal components best predict it, with the adjusted R² as ``imprint``, and ``imprint_strong``.
         - ``fusion``: for each ``band`` (a level or a ``quartile``) of each ``variable``, ``n``,
           ``fused_share`` and ``mean_p_fused``.
         - ``views``: for each pair of views, the RV coefficient ``rv`` of their principal components over
@@ -107,13 +106,14 @@ def confounding(
     p_fused = pd.to_numeric(mdata.obs.get(fused_column, pd.Series(np.nan, mdata.obs_names)), errors="coerce")
 
     found = {suspect.name: suspect for suspect in suspects(mdata, grouping.name, views, columns)}
-    rows, bands = [], []
+    factors, rows, bands = factors_by_view(mdata, views), [], []
     for suspect in found.values():
         about_fusion, own_bands = _with_fusion(suspect, p_fused)
         about_subtypes = _with_subtypes(suspect, grouping, n_permutations, seed)
         described = {"variable": suspect.name, "meaning": suspect.meaning, "kind": suspect.kind}
-        if about_subtypes["subtype"] or own_bands:
-            rows.append(described | about_subtypes | about_fusion)
+        about_views = imprint(suspect, {} if suspect.absent_view else factors)
+        if about_subtypes["subtype"] or own_bands or about_views["view"]:
+            rows.append(described | about_subtypes | about_fusion | about_views)
             bands += own_bands
     links = table_of(rows, **_LINK_COLUMNS).set_index("variable")
     params = {"groupby": grouping.name, "columns": columns, "n_permutations": n_permutations, "rng": seed}
@@ -123,7 +123,7 @@ def confounding(
         "fusion": table_of(
             bands, variable=object, band=object, quartile=bool, n=int, fused_share=float, mean_p_fused=float
         ),
-        "views": _between_views(mdata, views, n_permutations, seed),
+        "views": between_views(factors, n_permutations, seed),
     }
     rivals = _clinical_rivals(mdata, grouping, links, seed)
     answer["warnings"] = words.warnings(mdata, answer, found, views, rivals)
@@ -208,25 +208,3 @@ def _with_fusion(suspect: Suspect, p_fused: pd.Series) -> tuple[dict[str, Any], 
             band = {"variable": suspect.name, "band": words.band(own), "quartile": is_number}
             bands.append({**band, "n": len(own), **shares})
     return {"fusion_effect": effect, "fusion_p_value": p_value, "fusion_strong": is_strong}, bands
-
-
-def _between_views(mdata: MuData, views: list[str], n_permutations: int, seed: int) -> pd.DataFrame:
-    rows = []
-    if len(views) > 1:
-        factors = project(mdata, learn_projections(mdata, views)).among(mdata.obs_names.argsort())
-        for pair in combinations(range(len(views)), 2):
-            shared = np.flatnonzero(factors.present[list(pair)].all(axis=0))
-            if len(shared) >= _FEWEST_SHARED:
-                scores = factors.scores[shared[scatter(len(shared), _MAX_PATIENTS)]]
-                first, second = (scores[:, factors.view == view] for view in pair)
-                test = rv_test(first, second, n_permutations, seed)
-                rows.append((views[pair[0]], views[pair[1]], len(scores), *test))
-    types = {
-        "first": object,
-        "second": object,
-        "n": int,
-        "rv": float,
-        "rv_by_chance": float,
-        "p_value": float,
-    }
-    return pd.DataFrame(rows, columns=list(types)).astype(types)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from .._core.kinds import QUANTILE_KINDS, RATIO_KINDS, kind_of
 from .._core.measures import is_purity
 from .._core.numbers import permutation_clause
 from .._core.words import counted, listed
@@ -15,6 +16,7 @@ from ._suspects import BIOLOGICAL, TECHNICAL, Suspect
 
 _NEARLY_AS_STRONG = 0.75
 _ALPHA = 0.05
+_ADJUSTABLE = (*QUANTILE_KINDS, *RATIO_KINDS)
 _NOTABLE_FOR_FUSION = 0.25
 _MAX_NAMED = 3
 
@@ -52,9 +54,18 @@ def warnings(
     views: list[str],
     rivals: Mapping[str, str],
 ) -> list[str]:
-    """A paragraph for each subtype that something technical sets apart, and one for ``p_fused``."""
+    """A paragraph for each subtype and view that something technical marks; else one for ``p_fused``."""
     links = answer["links"][answer["links"]["kind"] == TECHNICAL]
     paragraphs = []
+
+    def remedy(name: str) -> str:
+        view = links.at[name, "view"]
+        is_beyond_help = (
+            links.at[name, "imprint_strong"] and kind_of(mdata.mod[view], view) not in _ADJUSTABLE
+        )
+        culprit = suspects[name].absent_view or (view if is_beyond_help else "")
+        return _without_view(culprit, views) if culprit else _adjustment(mdata, name, views)
+
     for subtype, rows in links[links["strong"]].groupby("subtype", sort=False):
         name = _simplest(rows["strength"], suspects)
         row, others = rows.loc[name], rows["meaning"].drop(name)
@@ -68,13 +79,25 @@ def warnings(
                 if subtype in rivals
                 else ""
             )
-            + _remedy(mdata, suspects[name], views)
+            + remedy(name)
         )
-    if len(rows := links[links["fusion_strong"]]) and not links["strong"].any():
+    for view, rows in links[links["imprint_strong"] & ~links["strong"]].groupby("view", sort=False):
+        row = rows.loc[name := _simplest(rows["imprint"], suspects)]
+        paragraphs.append(
+            f"The view {view} carries a technical effect: its principal components predict {row['meaning']} "
+            f"(R² {row['imprint']:.2f}). No subtype follows it strongly, but "
+            + (
+                f"the fused share follows {_fusion_trend(answer, name)}. "
+                if row["fusion_strong"]
+                else "markers and finer groups may. "
+            )
+            + remedy(name)
+        )
+    if len(rows := links[links["fusion_strong"]]) and not paragraphs:
         name = _simplest(rows["fusion_effect"], suspects)
         paragraphs.append(
             f"Whether a patient's views agree may be technical. It follows {_fusion_trend(answer, name)}. "
-            + _remedy(mdata, suspects[name], views)
+            + remedy(name)
         )
     return paragraphs
 
@@ -90,25 +113,27 @@ def _simplest(strengths: pd.Series, suspects: Mapping[str, Suspect]) -> str:
     return str(min(rivals.index, key=n_terms))
 
 
-def _remedy(mdata: MuData, suspect: Suspect, views: list[str]) -> str:
-    if suspect.absent_view:
-        rest = [view for view in views if view != suspect.absent_view]
-        return (
-            f"Fit again without that view, with views={rest!r} (in the shell, --views "
-            f"{shlex.quote(','.join(rest))}), or on the patients who have it."
-        )
+def _without_view(culprit: str, views: list[str]) -> str:
+    text = f"No adjustment of {culprit} can remove this. Fit the patients of one level alone"
+    if rest := [view for view in views if view != culprit]:
+        flag = shlex.quote(",".join(rest))
+        text += f", or leave that view out with views={rest!r} (in the shell, --views {flag})"
+    return f"{text}."
+
+
+def _adjustment(mdata: MuData, name: str, views: list[str]) -> str:
     adjustments = [mdata.mod[view].uns.get("adjustment", {}) for view in views]
     done = list(
-        dict.fromkeys(str(name) for one in adjustments for name in np.ravel(one.get("covariates", [])))
+        dict.fromkeys(str(column) for one in adjustments for column in np.ravel(one.get("covariates", [])))
     )
-    if suspect.name in done:
+    if name in done:
         return (
             "This remains although pp.adjust was applied, so the difference is more than a shift of each "
             "feature, or lies in a view that was not adjusted. Leave out the view that carries it."
         )
-    names = [*done, suspect.name]
+    names = [*done, name]
     return (
-        f"To take it out, run pp.adjust(mdata, {names if done else suspect.name!r}), then prepare and fit "
+        f"To take it out, run pp.adjust(mdata, {names if done else name!r}), then prepare and fit "
         f"again (in the shell, add --adjust {shlex.quote(','.join(names))}). That also removes any "
         "biology that differs with it."
     )

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from ..._core.kinds import kind_of
 from ..._core.numbers import p_clause, permutation_clause
 from ..._core.renaming import subtype_names
 from ..._core.words import counted, listed
-from ..factors import N_FACTORS, from_stored
+from ..factors import from_stored
 from ..protocol import Exhibit, Field, Fit, Model
 from . import fit as fitting
 from .outcomes import outcome_values
@@ -86,23 +87,27 @@ class Guided(Model):
         views = [str(name) for name in np.ravel(fit.params["views"])]
         scores = fitting.stored_rules(fit.record).scores[-1]
         slopes, tables = scores[0, :-1] * np.ravel(fit.record["factor_weights"]), []
-        for name, (features, *_, loadings) in from_stored(fit.record["projections"], views).items():
-            own, slopes = np.split(slopes, [loadings.shape[1]])
-            has_one = len(scores) == 1 and len(loadings) == len(features)
-            table = pd.DataFrame(
-                {"view": name, "feature": features, "risk_weight": loadings @ own if has_one else np.nan}
-            )
+        for name, projection in from_stored(fit.record["projections"], views).items():
+            own, slopes = np.split(slopes, [projection.loadings.shape[1]])
+            weights = (projection.scale * (projection.loadings @ own)).reshape(len(projection.features), -1)
+            kind = kind_of(fit.mdata.mod[name], name)
+            # A call has a column for a loss and one for a gain; its weight is for a step of one.
+            weights = (weights[:, 1] - weights[:, 0]) / 2 if kind == "calls" else weights[:, 0]
+            has_one = len(scores) == 1 and kind != "categorical"
+            table = pd.DataFrame({"view": name, "feature": projection.features})
+            table["risk_weight"] = weights if has_one else np.nan
             tables.append(table.sort_values("risk_weight", key=np.abs, ascending=False, kind="stable"))
         return pd.concat(tables, ignore_index=True)
 
     def method(self, fit: Fit) -> str:
         params, kind = fit.params, fit.record["cross_fit"]["kind"]
+        width = max(np.shape(one["loadings"])[-1] for one in fit.record["projections"].values())
         target = {
             "survival": "the Peto-Peto scores of",
             "classes": "an indicator of each level of",
         }.get(kind, "the ranks of")
         return (
-            f"Each view was reduced to at most {N_FACTORS} principal components, each divided by the square "
+            f"Each view was reduced to at most {width} principal components, each divided by the square "
             "root of its standard deviation. Views were scaled to equal total variance, those of copy number "
             f"and mutations to {fitting.ALTERATION_WEIGHT:g} of it. Ridge regression (penalty {RIDGE:g}) of "
             f"{target} {_outcome_name(fit)} on these components gave a predicted outcome. Patients were "
