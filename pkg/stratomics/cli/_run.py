@@ -9,7 +9,6 @@ from ._output import results_in
 RESULT, SUBTYPES, REPORT, SIGNATURE = "result.h5mu", "subtypes.tsv", "report.html", "signature.json"
 _OF_PATIENTS = (RESULT, SUBTYPES, REPORT)
 _OF_GROUPS = ("descriptions.tsv", "markers.tsv", "pathways.tsv", "features.tsv")
-_SMALLEST_GROUP = 5
 
 
 def run(arguments: Namespace) -> list[str]:
@@ -18,6 +17,7 @@ def run(arguments: Namespace) -> list[str]:
     with results_in(out, names, force=arguments.force, inputs=input_paths(arguments)) as drafts:
         from .. import io, report, tl
         from .._core import provenance
+        from .._models.classifier.learning import MIN_GROUP
         from . import _steps, _tables
 
         _steps.check_model_options(arguments)
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> list[str]:
         written = [name for name in names if (drafts / name).exists()]
 
         # The means of a handful of patients would reveal them.
-        private = _OF_PATIENTS + _OF_GROUPS * bool(cohort.obs[key].value_counts().min() < _SMALLEST_GROUP)
+        private = _OF_PATIENTS + _OF_GROUPS * bool(cohort.obs[key].value_counts().min() < MIN_GROUP)
 
     def among(files: tuple[str, ...]) -> str:
         return ", ".join(name for name in files if name in written)
