@@ -1,4 +1,4 @@
-"""What pp.adjust removes and keeps, on the cohorts in STRATOMICS_TEST_DATA: python benchmarks/batches.py"""
+"""Whether subtypes withstand batches, purity, depth and sex, on the cohorts in STRATOMICS_TEST_DATA."""
 
 import argparse
 import logging
@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from mudata import MuData
 from scipy.stats.contingency import association
 from sklearn.metrics import adjusted_rand_score
 
 import cohorts
 import stratomics as stx
+from stratomics._core import genes
 
 DATA = Path(os.environ.get("STRATOMICS_TEST_DATA", ""), "cohorts")
 
@@ -75,6 +77,46 @@ def shifts(seed: int) -> None:
         print(f"  SD 1, unadjusted: {plain}")
 
 
+def new_batch(seed: int) -> None:
+    """A fit on two-thirds of the patients places the others, who come shifted as a batch of their own."""
+    for name in ("LGG", "BRCA", "LUAD"):
+        rng, mdata = np.random.default_rng(seed), cohorts.read(name)
+        batch = rng.choice(["first", "second", "new"], mdata.n_obs)
+        mdata.obs["batch"] = batch
+        known, new = (
+            cohorts.among(mdata, mdata.obs_names[rows]) for rows in (batch != "new", batch == "new")
+        )
+        stx.pp.adjust(known, "batch")
+        stx.pp.prepare(known)
+        stx.tl.psdf(known, rng=seed, n_jobs=1)
+        new.obs["batch"] = "first"
+        clean = stx.tl.predict(known, new)["subtype"]
+        new.obs["batch"] = "new"
+        new.mod["expression"].X += rng.normal(size=new.mod["expression"].n_vars).astype(np.float32)
+        same = (stx.tl.predict(known, new)["subtype"] == clean).mean()
+        print(f"{name}, a new batch at SD 1: {same:.0%} get the subtype that they get unshifted")
+
+
+def sex(seed: int) -> None:
+    """Copy number with the dosage of X, its genes named in three ways and without positions."""
+    table = genes.table().set_index("symbol", drop=False).query("ensembl != ''")
+    mdata = cohorts.read("LUAD")
+    autosomes = mdata.mod["cn"].to_df()
+    autosomes = autosomes.loc[:, autosomes.columns.isin(table.index)]
+    on_x = table.index[table["chromosome"] == "X"].difference(autosomes.columns)[::10]
+    male = (mdata.obs["sex"].astype(str).str.lower() == "male")[autosomes.index].to_numpy()
+    dosage = np.random.default_rng(seed).normal(-1.0 * male[:, None], 0.1, (len(male), len(on_x)))
+    values = autosomes.join(pd.DataFrame(dosage, index=autosomes.index, columns=on_x, dtype=np.float32))
+    for naming, keep in (("symbol", True), ("symbol", False), ("entrez", False), ("ensembl", False)):
+        named = values.set_axis(table.loc[values.columns, naming].str.split().str[0].to_numpy(), axis=1)
+        views = {"cn": AnnData(named), "expression": mdata.mod["expression"].copy()}
+        cohort = stx.io.make_cohort(views, mdata.obs)
+        stx.pp.prepare(cohort, keep_sex_chromosomes=keep)
+        stx.tl.psdf(cohort, rng=seed, n_jobs=1)
+        found = cramers_v(cohort.obs["psdf"], cohort.obs["sex"])
+        print(f"LUAD by {naming}, X {'kept' if keep else 'set aside'}: V with sex {found}")
+
+
 def dilution(seed: int) -> None:
     """Half of LGG's copy number, mixed with normal cells to a purity of 30%."""
     mdata = cohorts.read("LGG")
@@ -122,7 +164,7 @@ def cost(seed: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (platform, shifts, dilution, depth, cost)}
+    parts = {part.__name__: part for part in (platform, shifts, new_batch, dilution, depth, sex, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seed", type=int, default=0)

@@ -1,14 +1,10 @@
 """Compare ways of thinning whole-genome input, on the cohorts in STRATOMICS_TEST_DATA."""
 
-import argparse
 import logging
 import os
 import time
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
@@ -23,16 +19,7 @@ WAYS = {
 }
 
 
-def subtypes(mdata: MuData, seed: int, n_chains: int) -> pd.Series:
-    stx.tl.psdf(mdata, rng=seed, n_chains=n_chains)
-    return mdata.obs["psdf"].cat.codes
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--chains", type=int, default=16)
-    options = parser.parse_args()
     logging.getLogger("stratomics").setLevel(logging.ERROR)
     data = Path(os.environ["STRATOMICS_TEST_DATA"])
     print("cohort\tselection\tfeatures\tsubtypes\tARI published\tARI all genes\tCPU s")
@@ -52,20 +39,13 @@ def main() -> None:
                 view.var.drop(columns="selected", errors="ignore", inplace=True)
             select(mdata)
             start = time.process_time()
-            fits = [subtypes(mdata, seed, options.chains) for seed in range(options.seeds)]
-            seconds = (time.process_time() - start) / len(fits)
-            # Each fit is held against the fit on all genes from another seed, so never against itself.
-            whole = whole or [*fits[1:], fits[0]]
-            rows = [
-                (
-                    fit.nunique(),
-                    adjusted_rand_score(published, fit[published.index]),
-                    adjusted_rand_score(other, fit),
-                )
-                for fit, other in zip(fits, whole, strict=True)
-            ]
+            stx.tl.psdf(mdata, n_jobs=1)
+            seconds, found = time.process_time() - start, mdata.obs["psdf"].cat.codes
+            whole = found if whole is None else whole
+            scores = adjusted_rand_score(published, found[published.index]), adjusted_rand_score(whole, found)
             sizes = " + ".join(str(features_in_use(view).sum()) for view in mdata.mod.values())
-            print(cohort, way, sizes, *np.mean(rows, axis=0).round(2), f"{seconds:.1f}", sep="\t", flush=True)
+            figures = (f"{figure:.2f}" for figure in (*scores, seconds))
+            print(cohort, way, sizes, found.nunique(), *figures, sep="\t", flush=True)
 
 
 if __name__ == "__main__":
