@@ -242,6 +242,7 @@ def test_of_cnvkits_files_the_segments_are_read(saved, tmp_path):
         ("marker|who|level\n" + "A|S1|1\nB|S1|2\nA|S2|3\nB|S2|4\n", "not a matrix: its 'marker' repeat"),
         ("gene|codelen|nsil|pCV\nTP53|900|12|0.5\nMYC|800|3|0.1\n", "hold different measures"),
         ("patient|years|smoker|days\nP1|50|past|100\nP2|60|never|200\n", "'smoker' hold text"),
+        ("organism|gene|S1|S2|S3\n" + "".join(f"human|G{n}|1|2|3\n" for n in range(10)), "id_column="),
         ("target_id|length|eff_length|est_counts|tpm\nT1|1|2|3|4\n", "one sample's file"),
         ("cg00000029|0.5\ncg00000108|NA\n", "one sample's file"),
         ("Hybridization REF|S1|S1\nid|left|right\nA|1|2\nB|3|4\n", "several columns for each sample"),

@@ -11,6 +11,7 @@ from mudata import MuData
 from .._base.errors import InputError
 from .._base.paths import FilePath, as_path
 from .._core.copying import copied_if
+from .._core.signature import checked, outline
 from .._core.store import fit_keys
 from . import _gdc
 from ._cbioportal import read_study
@@ -98,7 +99,7 @@ def read_cohort(
     genes_build: str | None = None,
     sequenced: Iterable[str] | FilePath | None = None,
     event_values: Any = None,
-    reference: MuData | None = None,
+    reference: MuData | Mapping[str, Any] | None = None,
     value_column: ByView = None,
     id_column: ByView = None,
     separator: ByView = None,
@@ -134,8 +135,8 @@ def read_cohort(
     event_values
         As in `read_clinical`.
     reference
-        A fitted cohort, when reading new patients for `tl.predict`. Segments are then laid on its features,
-        and a MAF gives zeros for its genes.
+        A fitted cohort or a signature, when reading new patients for `tl.predict`. Segments are then laid on
+        its features, and a MAF gives zeros for its genes.
     value_column
         The column to read where a file has several measures, such as ``"tpm_unstranded"``. With several
         views, a mapping from their names, as in ``{"expression": "tpm_unstranded"}``.
@@ -166,8 +167,10 @@ def read_cohort(
     >>> stx.io.read_cohort({"cn": cn, "expression": rna})["cn"].obs["sample"].to_dict()
     {'P1': 'P1_T', 'P2': 'P2_T'}
     """
+    if isinstance(reference, Mapping) and not isinstance(reference, MuData):
+        reference = outline(checked(reference, "reference"))
     if reference is not None and not isinstance(reference, MuData):
-        raise InputError(f"reference must be a fitted MuData, not {type(reference).__name__}.")
+        raise InputError(f"reference must be a fitted MuData or a signature, not {type(reference).__name__}.")
     settings = Settings(genes, build, genes_build, sequenced, value_column, id_column, separator, decimal)
     tables, sheet = _clinical_tables(clinical, settings.of_clinical())
     sheet = sheet if samples is None else _sample_sheet(samples)

@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..._core.cells import squash
 from .._parsing.grid import Grid, read_grid
 from .._parsing.names import annotation_columns
 from .._parsing.tables import Table
@@ -14,16 +13,17 @@ _MARKS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 
 def is_feature_counts(table: Table) -> bool:
-    return [squash(name) for name in table.header[:6]] == _MARKS and len(table.header) > 6
+    return len(table.header) > len(_MARKS) and None not in map(table.find, _MARKS)
 
 
 def read_feature_counts(table: Table, settings: Any) -> Grid:
+    ids, *places = (table.find(name) or 0 for name in _MARKS)
     # --extraAttributes puts columns such as gene_name before the counts.
-    named = {*range(6), *annotation_columns(table.header, [])}
+    named = {ids, *places, *annotation_columns(table.header, [])}
     named |= {at for row in table.rows[:1] for at, cell in enumerate(row) if table.style.is_text(cell)}
     files = {at: name for at, name in enumerate(table.header) if at not in named}
-    grid = read_grid(table, 0, {at: table.header[at] for at in named}, files)
-    chromosome, start, end, strand = table.header[1:5]
+    grid = read_grid(table, ids, {at: table.header[at] for at in named}, files)
+    chromosome, start, end, strand = (table.header[at] for at in places[:4])
     exons = {name: [cell.split(";") for cell in grid.rows[name]] for name in (chromosome, start, end, strand)}
     # A gene on both X and Y lists the exons of both; it is placed by those on the first.
     n_exons = [names.count(names[0]) for names in exons[chromosome]]

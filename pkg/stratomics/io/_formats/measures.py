@@ -70,6 +70,8 @@ def read_two_headers(table: Table, settings: Settings) -> Grid:
     measures = {name: places for name, places in columns.items() if name not in described}
     annotations = {min(columns[name]): re.sub("Genomic_Coordinate", "position", name) for name in described}
     values = measures[_chosen(table, measures, settings.value_column)]
+    if table.header[0] in values.values():
+        raise InputError(f"{table.label} has no names for its rows: the first column is a sample's.")
     grid = read_grid(body, 0, {0: second[0], **annotations}, values)
     grid.has_samples_in_columns = True
     return grid
@@ -96,5 +98,5 @@ def read_measures(table: Table, settings: Settings) -> Grid:
     values = measures[_chosen(table, measures, settings.value_column)]
     taken = {at for places in measures.values() for at in places}
     annotations = {at: name for at, name in enumerate(table.header) if at not in taken}
-    ids = 0 if settings.id_column is None else table.named("id_column", settings.id_column)
+    ids = min(annotations) if settings.id_column is None else table.named("id_column", settings.id_column)
     return read_grid(table, ids, annotations, values)

@@ -92,6 +92,11 @@ def read_grid(
 
     rows = pd.concat(texts)
     names = np.full(len(rows), "", dtype=object) if ids is None else rows.pop(ids).to_numpy()
+    if len(names) >= 10 and len(set(names)) < 3 and any(names) and rows.shape[1] and len(values) > 2:
+        raise InputError(
+            f"{table.label}: the column {table.header[ids or 0]!r} does not name the rows, since it holds only "
+            f"{examples(dict.fromkeys(names))}; name the one that does with id_column=."
+        )
     rows = rows[[at for at in rows if annotations[at]]].rename(columns=annotations)
     rows = rows.loc[:, ~rows.columns.duplicated()].set_axis(pd.Index(names, dtype=object))
     header = pd.Index([values[at] for at in sorted(values)], dtype=object)

@@ -61,7 +61,11 @@ def _id_column(table: Table, annotations: list[int]) -> int | None:
     """The column that names the rows: not a row number and not a position."""
     filled = [at for at in annotations if table.header[at] or any(row[at] for row in table.rows)]
     keys = {at: key for at in filled if (key := squash(table.header[at])) not in names.POSITION_COLUMNS}
-    texts = [at for at, key in keys.items() if key in names.FEATURE_COLUMNS or _is_text(table, at)]
+    texts = [
+        at
+        for at, key in keys.items()
+        if names.FEATURE_CORNER.match(key) or key in names.ENTREZ_COLUMNS or _is_text(table, at)
+    ]
     is_counter = keys.get(0) in names.ROW_NUMBER_CORNERS and all(row[0].isdigit() for row in table.rows)
     return 0 if 0 in keys and not (is_counter and texts) else next(iter(texts), None)
 
