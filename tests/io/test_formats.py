@@ -8,6 +8,7 @@ import pytest
 
 import stratomics as stx
 from stratomics._core import genes
+from stratomics.cli import _arguments, _inputs
 from stratomics.io import read_cohort, read_matrix
 from stratomics.io._parsing.names import NOT_A_ROW, SAMPLE_TRAIT, annotation_columns
 
@@ -263,6 +264,40 @@ def test_a_probe_map_gives_positions_and_genes(saved, caplog):
     assert var[["gene", "chromosome", "start"]].to_numpy().tolist() == [["TP53", "17", 5], ["", "X", 8]]
     read_cohort({"rna": saved(FORMATS["long"])}, genes=saved("gene|chrom|start|end\nEGFR|7|1|2\n", "genes"))
     assert "places no feature" in caplog.text
+
+
+def test_a_firehose_clinical_table_may_have_its_names_in_any_column(saved):
+    text = "tcga-aa-0001|tcga-aa-0002|Hybridization REF\n50|60|years_to_birth\nmale|female|gender\n"
+    assert stx.io.read_clinical(saved(text)).loc["TCGA-AA-0002"].to_dict() == {
+        "years_to_birth": 60,
+        "gender": "female",
+    }
+
+
+def test_a_studys_other_views_are_read_for_the_shell_and_for_new_patients(saved, tmp_path):
+    saved("cancer_study_identifier: x\n", "study/meta_study.txt")
+    for name, kind in (("rna", "MRNA_EXPRESSION"), ("beta", "METHYLATION")):
+        fields = f"genetic_alteration_type: {kind}\ndatatype: CONTINUOUS\ndata_filename: data_{name}.txt\n"
+        saved(fields, f"study/meta_{name}.txt")
+        saved("Hugo_Symbol|S1|S2\nTP53|0.1|0.2\n", f"study/data_{name}.txt")
+    line = ["run", str(tmp_path / "study"), "--views", "expression,methylation", "--out", "unused"]
+    fitted = _inputs.read_patients(_arguments.parse(line))
+    assert list(read_cohort(tmp_path / "study").mod) == ["expression"]
+    assert (
+        list(read_cohort(tmp_path / "study", reference=fitted).mod)
+        == list(fitted.mod)
+        == ["expression", "methylation"]
+    )
+
+
+def test_gatks_segments_are_read_below_their_sam_header(saved, tmp_path):
+    header = "@HD|VN:1.6\n@RG|ID:G|SM:x\nCONTIG|START|END|NUM_POINTS_COPY_RATIO|MEAN_LOG2_COPY_RATIO\n"
+    for sample, ratio in {"S1": 0.5, "S2": -1}.items():
+        saved(f"{header}chr1|1|9000000|40|{ratio}\n", f"gatk/{sample}.cr.seg")
+    assert read_cohort({"cn": tmp_path / "gatk"})["cn"].to_df().mean(axis=1).to_dict() == {
+        "S1": 0.5,
+        "S2": -1,
+    }
 
 
 def test_a_sam_header_is_skipped(saved):

@@ -116,6 +116,12 @@ def test_a_download_may_be_one_view_and_another_measure(tmp_path):
     assert "kind" not in mdata["expression"].uns
 
 
+def test_only_some_views_may_be_read(tmp_path):
+    download(tmp_path)
+    arguments = _arguments.parse(["run", str(tmp_path), "--views", "cn,mirna", "--out", "unused"])
+    assert list(_inputs.read_patients(arguments).mod) == ["cn", "mirna"]
+
+
 def test_segments_are_named_by_the_sheet_and_not_by_their_aliquots(tmp_path):
     files = [(f"{n}.seg.v2.txt", SEGMENTS.format(n), [own]) for n, own in ((1, "1a"), (5, "1c"), (25, "2c"))]
     download(tmp_path, files)

@@ -76,6 +76,11 @@ def read_patients(arguments: Namespace, **more: Any) -> "MuData":
 
     given = {option: vars(arguments).get(option) for option in _READER_OPTIONS} | more
     given |= {option: _by_view(option, vars(arguments).get(option)) for option in _BY_VIEW}
+    # A study's other views are read only on request.
+    views = vars(arguments).get("views") or ()
+    given["profiles"] = (
+        None if set(views) <= {"cn", "expression", "mutations"} or not arguments.study else views
+    )
     options = {option: value for option, value in given.items() if value is not None}
     if vars(arguments).get("example"):
         return io.read_cohort(datasets.tcga_acc(), **options) if options else datasets.tcga_acc()

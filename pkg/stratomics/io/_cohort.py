@@ -25,7 +25,6 @@ from ._matching.positions import place_genes
 from ._parsing.archives import unpacked
 from ._parsing.files import sort_of
 from ._parsing.tables import Table
-from ._patients.ids import SampleMap
 from ._patients.sheets import stated_map
 from .r_objects.multiassay import MultiAssay
 from .sources import load
@@ -69,19 +68,6 @@ def _sample_sheet(samples: Any) -> Any:
     return _gdc.read_sheet(table) if _gdc.is_sample_sheet(table) else table.as_text()
 
 
-def _with_clinical(
-    cohort: MuData,
-    tables: list[ClinicalTable],
-    settings: Settings,
-    samples: SampleMap | None,
-    event_values: Any,
-) -> MuData:
-    place_genes(cohort.mod.values(), settings)
-    if tables:
-        add_clinical(cohort, tables, samples, event_values)
-    return cohort
-
-
 def _own_table(cohort: MuData) -> list[ClinicalTable]:
     """A MuData's own clinical columns, without those that mudata has copied from its views."""
     own = cohort.obs.drop(columns=[name for name in cohort.obs if name.split(":")[0] in cohort.mod])
@@ -104,6 +90,7 @@ def read_cohort(
     id_column: ByView = None,
     separator: ByView = None,
     decimal: ByView = None,
+    profiles: Mapping[str, str] | Sequence[str] | None = None,
 ) -> MuData:
     """Read several kinds of data on the same patients, and match them by id.
 
@@ -145,6 +132,8 @@ def read_cohort(
     separator, decimal
         The character between cells (or "tab", or "space") and the decimal mark, for all text files or by
         view, with "clinical" for those tables. By default they are found from the first lines.
+    profiles
+        For a cBioPortal study, as in `read_cbioportal`. For a GDC download, a list of the views to read.
 
     Returns
     -------
@@ -174,23 +163,22 @@ def read_cohort(
     settings = Settings(genes, build, genes_build, sequenced, value_column, id_column, separator, decimal)
     tables, sheet = _clinical_tables(clinical, settings.of_clinical())
     sheet = sheet if samples is None else _sample_sheet(samples)
-    label = str(samples) if isinstance(samples, str | PathLike) else "samples"
-    stated = None if sheet is None else stated_map(sheet, label)
+    sheet_label = str(samples) if isinstance(samples, str | PathLike) else "samples"
+    stated = None if sheet is None else stated_map(sheet, sheet_label)
     options: dict[str, Any] = {"samples": stated, "event_values": event_values, "reference": reference}
 
-    if _holds_files(views):
+    label = str(views) if isinstance(views, str | PathLike) else "views"
+    if isinstance(views, str | PathLike) and _holds_files(views):
         with unpacked(views) as folder:
             if _gdc.is_download(folder, sheet):
-                return _gdc.read_download(folder, str(views), sheet, tables, settings, **options)
-            return read_study(folder, tables, settings, label=str(views), **options)
-    label = str(views) if isinstance(views, str | PathLike) else "views"
-    cohort = (
-        views
-        if isinstance(views, Mapping | MultiAssay)
-        else load(
-            views, label, separator=settings.of_view("").separator, decimal=settings.of_view("").decimal
-        )
-    )
+                return _gdc.read_download(
+                    folder, label, sheet, tables, settings, profiles=profiles, **options
+                )
+            return read_study(folder, tables, settings, label=label, profiles=profiles, **options)
+    cohort: Any = views
+    if not isinstance(views, Mapping | MultiAssay):
+        common = settings.of_view("")
+        cohort = load(views, label, separator=common.separator, decimal=common.decimal)
     if isinstance(cohort, Table) and long.is_long(cohort) and (names := long.views_in(cohort)):
         cohort = dict.fromkeys(names, cohort)
     if isinstance(cohort, Mapping):
@@ -208,15 +196,13 @@ def read_cohort(
         return matched if stated else cohort.under_primary_ids(matched)
     if not isinstance(cohort, MuData):
         raise InputError(f"{label} is not a whole cohort; name each view, as in {{'cn': 'cn.tsv'}}.")
-    if (
-        "matching" in cohort.uns
-        or any("levels" in view.uns for view in cohort.mod.values())
-        or fit_keys(cohort)
-    ):
-        is_changed = cohort is views and bool(tables or genes is not None)
-        return _with_clinical(
-            copied_if(True, cohort) if is_changed else cohort, tables, settings, stated, event_values
-        )
+    is_discretised = any("levels" in view.uns for view in cohort.mod.values())
+    if "matching" in cohort.uns or is_discretised or fit_keys(cohort):
+        cohort = copied_if(True, cohort) if cohort is views and (tables or genes is not None) else cohort
+        place_genes(cohort.mod.values(), settings)
+        if tables:
+            add_clinical(cohort, tables, stated, event_values)
+        return cohort
     options["needs_ids"] = len(cohort.mod) + len(tables) > 1
     matched = assemble(cohort.mod, tables + _own_table(cohort), settings, Account(), **options)
     matched.uns.update(cohort.uns)

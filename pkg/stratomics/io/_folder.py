@@ -22,8 +22,10 @@ from ._parsing.tables import FileTable
 from ._patients.file_names import sample_names
 
 # Tools write several files for a sample. These are the ones with its result, in order of preference.
-_RESULTS = (".call.cns", ".cns", "quant.genes.sf", "quant.sf", "abundance.tsv", ".genes.results")
-_RESULTS += ("ReadsPerGene.out.tab", ".segments.txt", ".seg", ".maf")
+_RESULTS = (
+    *(".call.cns", ".cns", "quant.genes.sf", "quant.sf", "abundance.tsv", ".genes.results"),
+    *("ReadsPerGene.out.tab", ".segments.txt", ".seg", ".maf"),
+)
 _NO_DATA = re.compile(
     r"(\.|~\$|readme|manifest|licen[cs]e|md5|annotations\.txt|thumbs\.db|desktop\.ini).*|.*sample.?sheet.*"
     r"|.*\.(bintest\.cns|pdf|png|html?|json|xml|log|out|summary|md5|parcel|bam|bai|tbi|sh|py|r)",

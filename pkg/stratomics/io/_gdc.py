@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from mudata import MuData
 
+from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.paths import as_path
@@ -31,8 +32,10 @@ from ._patients.sheets import stated_map, tissues_of
 from ._patients.tissue import NORMAL
 
 _MARKS = ("File ID", "File Name", "Case ID", "Sample ID")
-_OF_SAMPLES = ("Case ID", "Sample ID", "Sample Type", "Tissue Type", "Tumor Descriptor", "Specimen Type")
-_OF_SAMPLES += ("Preservation Method",)
+_OF_SAMPLES = (
+    *("Case ID", "Sample ID", "Sample Type", "Tissue Type", "Tumor Descriptor", "Specimen Type"),
+    *("Preservation Method",),
+)
 _FILE_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 _TABLE_NAME = re.compile(r".*\.(tsv|txt|maf|seg|counts)(\.gz)?", re.IGNORECASE)
 # Files of different pipelines are never mixed in a view. Among equally large sets, the earliest here is read.
@@ -227,6 +230,7 @@ def read_download(
     clinical: Sequence[ClinicalTable],
     settings: Settings,
     *,
+    profiles: Any,
     samples: SampleMap | None,
     reference: MuData | None,
     **options: Any,
@@ -237,6 +241,8 @@ def read_download(
         own = stated_map(sheet, label)
         samples = SampleMap(own.samples | (samples.samples if samples else {}), is_stated=True)
     files = _files_by_view(folder, label, sheet, account)
+    if profiles is not None:
+        files = {name: files[name] for name in checks.choices("profiles", profiles, list(files))}
     settings.check_views(files)
     views = {
         name: _read_view(rows, label, settings.of_view(name, fitted.get(name)), account)

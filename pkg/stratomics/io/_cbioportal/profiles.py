@@ -1,6 +1,6 @@
 """Which of a study's profiles each view is read from."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..._base import checks
@@ -80,11 +80,17 @@ def _named(study: Study, wanted: str) -> Meta:
     return known[wanted]
 
 
-def chosen_profiles(study: Study, profiles: Any, account: Account) -> dict[str, Meta]:
-    """For each view its profile: the one that is named, or else the best of its type."""
+def chosen_profiles(
+    study: Study, profiles: Any, account: Account, fitted: Collection[str]
+) -> dict[str, Meta]:
+    """For each view its profile: the one that is named, or else the best of its type.
+
+    New patients are read with the views of the fit too.
+    """
     if isinstance(profiles, Mapping):
         return {view: _named(study, wanted) for view, wanted in profiles.items()}
-    views = _DEFAULT_VIEWS if profiles is None else checks.choices("profiles", profiles, list(_TYPES))
+    usual = [view for view in _TYPES if view in _DEFAULT_VIEWS or view in fitted]
+    views = usual if profiles is None else checks.choices("profiles", profiles, list(_TYPES))
     chosen = {view: meta for view in views if (meta := _best(study, view, account)) is not None}
     others = [view for view in _TYPES if view not in views and _candidates(study, view)]
     absent = [view for view in views if view not in chosen]

@@ -138,7 +138,7 @@ def read_study(
     account = Account()
     with unpacked(path, "a cBioPortal study's folder or archive") as folder:
         study = Study(folder, label or str(path))
-        chosen = chosen_profiles(study, profiles, account)
+        chosen = chosen_profiles(study, profiles, account, () if reference is None else list(reference.mod))
         views = {}
         for name, meta in chosen.items():
             account.sources[name] = meta["data_filename"]

@@ -35,21 +35,29 @@ def _are_barcodes(cells: list[str]) -> bool:
     return 2 * sum(from_barcode(cell) is not None for cell in cells) > len(cells)
 
 
+def _variable_column(table: Table) -> int:
+    """Where the variables' names are, if the patients are in columns: beside the barcodes, or else first."""
+    others = [at for at, name in enumerate(table.header) if from_barcode(name) is None]
+    return others[0] if len(others) == 1 else 0
+
+
 def has_patients_in_columns(table: Table) -> bool:
     """Firehose's tables have a row for each variable."""
     across = {squash(name) for name in table.header[1:]}
     down = {field_name(row[0]) for row in table.rows}
+    are_across = _are_barcodes(table.header[1:]) or _are_barcodes(table.header)
     if not across.isdisjoint({*PATIENT_COLUMNS, *_COMMON_VARIABLES}):
         return False
-    return _are_barcodes(table.header[1:]) or len(down & {"bcrpatientbarcode", *_COMMON_VARIABLES}) > 1
+    return are_across or len(down & {"bcrpatientbarcode", *_COMMON_VARIABLES}) > 1
 
 
 def turned(table: Table) -> Table:
     """A table whose rows are variables, with a row for each patient instead."""
     cells = pd.concat(table.blocks(range(len(table.header))))
     text = np.array([as_text(column) for _, column in cells.items()], dtype=object)
-    frame = pd.DataFrame(np.column_stack([table.header[1:], text[1:]]), dtype=object)
-    frame.columns = pd.Index([table.header[0], *text[0]], dtype=object)
+    at = _variable_column(table)
+    frame = pd.DataFrame(np.delete(np.column_stack([table.header, text]), at, axis=0), dtype=object)
+    frame.columns = pd.Index([table.header[at], *text[at]], dtype=object)
     log.info(f"{table.label}: the patients are in columns.")
     result = FrameTable(frame.loc[:, frame.columns.map(squash) != "compositeelementref"], table.label)
     result.style = table.style

@@ -24,8 +24,10 @@ _VALUE_COLUMNS = (
     *("log2", "log2ratio", "copynumber", "beta", "betavalue", "abundance", "intensity", "zscore"),
 )
 _VIEW_COLUMNS = ("view", "assay", "omic", "omics", "modality", "layer", "datatype", "experiment")
-_ICGC_VALUES = ("rawreadcount", "normalizedreadcount", "normalizedexpressionvalue", "methylationvalue")
-_ICGC_VALUES += ("normalizedexpressionlevel",)
+_ICGC_VALUES = (
+    *("rawreadcount", "normalizedreadcount", "normalizedexpressionvalue", "methylationvalue"),
+    *("normalizedexpressionlevel",),
+)
 _ICGC_FEATURES = ("probeid", "mirnaid", "antibodyid", "geneid", "genestableid")
 _ICGC_SAMPLE_IDS = ("icgcdonorid", "icgcspecimenid", "submittedsampleid")
 

@@ -53,4 +53,5 @@ class Settings:
     def of_clinical(self) -> "Settings":
         """A column that is named without a view is a view's."""
         unnamed = [option for option in _COLUMNS if not isinstance(getattr(self, option), Mapping)]
-        return replace(self, **dict.fromkeys(unnamed)).of_view("clinical")
+        cleared: dict[str, Any] = dict.fromkeys(unnamed)
+        return replace(self, **cleared).of_view("clinical")

@@ -140,7 +140,7 @@ def assemble(
             raise InputError(f"A view's name must be text without '/', not {name!r}.")
     stated = _stated_rows(patients_in, list(sources))
     fitted = {} if reference is None else reference.mod
-    views = {
+    views: dict[str, Any] = {
         name: open_view(source, settings.of_view(name, fitted.get(name))) for name, source in sources.items()
     }
     for name, source in sources.items():

@@ -72,7 +72,7 @@ def read_grid(
     """
     check_limit(table.label, table.n_rows / MARGIN, MAX_MATRIX_ROWS, "rows in a matrix")
     require_memory(4 * table.n_rows * len(values), f"Reading {table.label}")
-    text_columns = sorted({*annotations, ids} - {None})
+    text_columns = sorted(annotations if ids is None else {*annotations, ids})
     values = {at: name for at, name in values.items() if at != ids}
     wanted = sorted([*text_columns, *values])
     parts, texts, words, n_rows = [], [], set[str](), 0
@@ -94,8 +94,8 @@ def read_grid(
     names = np.full(len(rows), "", dtype=object) if ids is None else rows.pop(ids).to_numpy()
     if len(names) >= 10 and len(set(names)) < 3 and any(names) and rows.shape[1] and len(values) > 2:
         raise InputError(
-            f"{table.label}: the column {table.header[ids or 0]!r} does not name the rows, since it holds only "
-            f"{examples(dict.fromkeys(names))}; name the one that does with id_column=."
+            f"{table.label}: the column {table.header[ids or 0]!r} does not name the rows, since it holds "
+            f"only {examples(dict.fromkeys(names))}; name the one that does with id_column=."
         )
     rows = rows[[at for at in rows if annotations[at]]].rename(columns=annotations)
     rows = rows.loc[:, ~rows.columns.duplicated()].set_axis(pd.Index(names, dtype=object))

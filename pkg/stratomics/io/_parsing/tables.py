@@ -168,7 +168,7 @@ class FileTable(Table):
 
     def _top_lines(self, n_rows: int = 10) -> tuple[list[str], int]:
         """The lines that the layout is judged by, and how many of them come before any text but comments."""
-        lines, top = map(self._checked_line, self.lines(MAX_LINE + 1)), []
+        lines, top = map(self._checked_line, self.lines(MAX_LINE + 1)), list[str]()
         for line in lines:
             if line.strip(" \t,;\n") and not _PREAMBLE.match(line):
                 rest = first_lines(
