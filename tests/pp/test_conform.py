@@ -171,3 +171,10 @@ def test_any_small_cohorts_end_in_levels_or_a_clear_error(cohort, scale, kind, d
         return
     assert np.isin(calls[~np.isnan(calls)], reference["view"].uns["levels"]).all()
     assert np.isnan(calls[~np.isfinite(new)]).all()
+
+
+def test_one_patients_raw_counts_are_not_taken_for_normalised_values(cohort, tumours):
+    normalised = 2 ** tumours["expression"]
+    reference = stx.pp.discretize(cohort(expression=normalised[:160]), kinds="continuous", copy=True)
+    with pytest.raises(InputError, match="holds raw counts"):
+        stx.pp.conform(reference, cohort(expression=np.rint(1.2 * normalised[200:201])))

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
@@ -70,3 +73,42 @@ def test_held_out_gliomas_get_prognostic_subtypes(cohort, lgg):
     assert (
         stx.tl.predict(training, training)["subtype"].astype(str) == training.obs["psdf"].astype(str)
     ).mean() >= 0.95
+
+
+def test_a_fit_and_its_signature_agree_on_a_small_panel_in_other_units(cohort):
+    acc = stx.datasets.tcga_acc()
+    stx.pp.prepare(acc)
+    stx.tl.psdf(acc, n_subtypes=2, n_chains=2, n_sweeps=20)
+    panel = cohort(expression=np.log2(acc["expression"].to_df().iloc[:, ::6] + 1))
+    table = stx.tl.predict(acc, panel)
+    assert (table["subtype"] == acc.obs["psdf"][table.index]).mean() > 0.8
+    assert (table["subtype"] == stx.tl.predict(stx.tl.signature(acc), panel)["subtype"]).mean() > 0.95
+
+
+def test_a_model_with_phenotypes_takes_other_units_and_flags_strangers(cohort, rng):
+    fit = stx.io.read_cohort(Path(__file__).parents[1] / "stored" / "format1" / "mixed_factor.h5mu")
+    values = fit["expression"].to_df()
+    strangers = values * rng.lognormal(0, 1, values.shape)
+    same, logged, phenotypes, strange = (
+        stx.tl.predict(fit, stx.io.make_cohort({"expression": AnnData(table)}, fit.obs))
+        for table in (values, np.log2(values + 1), values * np.nan, strangers.astype("float32"))
+    )
+    labels = fit.obs["mixed_factor"][values.index]
+    assert (logged["subtype"] == labels).mean() >= (same["subtype"] == labels).mean() - 0.05
+    assert logged["confidence"].mean() > phenotypes["confidence"].mean()
+    assert same["atypical"].mean() < 0.05 < 0.5 < strange["atypical"].mean()
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, 2)], ids=["mixed", "one subtype"])
+def test_a_new_batch_meets_an_adjusted_fit(cohort, rng, rows):
+    subtype, batch = np.arange(180) % 2, np.arange(180) // 60
+    values = rng.normal(8, 2, 80) + rng.normal(0, 0.6, (2, 80))[subtype] + rng.normal(0, 0.7, (3, 80))[batch]
+    table = cohort(expression=values + rng.normal(0, 0.6, values.shape))["expression"].to_df()
+    old, new = cohort(expression=table[:120]), cohort(expression=table[120:][rows])
+    old.obs["batch"], new.obs["batch"] = np.array(["x", "y"])[batch[:120]], "z"
+    stx.pp.adjust(old, "batch")
+    stx.pp.prepare(old)
+    stx.tl.psdf(old, n_subtypes=2, n_chains=2, n_sweeps=20)
+    found = stx.tl.predict(old, new)
+    assert list(found["subtype"]) == list(old.obs["psdf"][:60][rows])
+    assert found["atypical"].mean() < 0.1

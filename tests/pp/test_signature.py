@@ -216,7 +216,7 @@ def test_z_scores_are_placed_only_in_a_mixed_cohort(predict, new, tumours):
     assert right(predict(z(new)), tumours) > 0.95
     with pytest.raises(InputError, match=r"centred within.*mix of the subtypes"):
         predict(z(new[::3]))
-    with pytest.raises(InputError, match=r"not on the scale.*20 or more"):
+    with pytest.raises(InputError, match=r"not on the scale.*50 or more"):
         predict(z(new)[:1])
     assert len(predict(z(new[::3]), scale="recalibrate")) == 100
 

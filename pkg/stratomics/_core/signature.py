@@ -79,18 +79,20 @@ def summary(signature: Signature) -> list[str]:
     return lines + [f"  Cross-validated accuracy: {points} features"] * bool(points)
 
 
+def outline_of_view(view: View) -> AnnData:
+    """A view without patients on the signature's features."""
+    var = view["features"].drop_duplicates("name").set_index("name").rename_axis(None)
+    var = var[var.columns.intersection(["gene", "chromosome", "start", "end"])].copy()
+    if "start" in var:
+        var[["start", "end"]] = var[["start", "end"]].where(var["start"] >= 0)
+    uns = {"kind": view["kind"]} | ({"build": view["build"]} if view["build"] else {})
+    patients = pd.DataFrame(index=pd.Index([], dtype=object))
+    return AnnData(np.empty((0, len(var)), dtype=np.float32), obs=patients, var=var, uns=uns)
+
+
 def outline(signature: Signature) -> MuData:
-    """A cohort without patients on the signature's features, which guides the reading of new files."""
-    views = {}
-    for name, view in signature["views"].items():
-        var = view["features"].drop_duplicates("name").set_index("name").rename_axis(None)
-        var = var[var.columns.intersection(["gene", "chromosome", "start", "end"])].copy()
-        if "start" in var:
-            var[["start", "end"]] = var[["start", "end"]].where(var["start"] >= 0)
-        uns = {"kind": view["kind"]} | ({"build": view["build"]} if view["build"] else {})
-        patients = pd.DataFrame(index=pd.Index([], dtype=object))
-        views[name] = AnnData(np.empty((0, len(var)), dtype=np.float32), obs=patients, var=var, uns=uns)
-    return make_cohort(views)
+    """A cohort without patients, which guides the reading of new files."""
+    return make_cohort({name: outline_of_view(view) for name, view in signature["views"].items()})
 
 
 class _MalformedError(Exception):

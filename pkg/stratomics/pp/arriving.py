@@ -12,15 +12,19 @@ from .._base.errors import InputError
 from .._base.log import examples, log
 from .._core.blocks import check_matrix, row_blocks
 from .._core.genome import canonical_genes, genes_of, has_gene
+from .._core.signature import Signature, outline
 
 
-def read_new(new: Any, reference: MuData, names: list[str]) -> MuData:
+def read_new(new: Any, reference: MuData | Signature, names: list[str]) -> MuData:
     """The new patients as a cohort, which must not have all of the views `names` under other names."""
     if isinstance(new, pd.DataFrame):
         new = clinical_only(new)
     elif not isinstance(new, MuData):
-        new = io.read_cohort(new, reference=reference)
-    unknown = [name for name, view in new.mod.items() if view.n_vars and name not in reference.mod]
+        new = io.read_cohort(
+            new, reference=reference if isinstance(reference, MuData) else outline(reference)
+        )
+    known = reference.mod if isinstance(reference, MuData) else reference["views"]
+    unknown = [name for name, view in new.mod.items() if view.n_vars and name not in known]
     if unknown and not set(names) <= set(new.mod):
         # A view under another name would otherwise count as missing, and its data be ignored.
         problem = f"The fit has no view {examples(unknown)}; its views are {examples(names, 10)}."

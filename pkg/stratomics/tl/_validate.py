@@ -14,7 +14,6 @@ from .._base.log import examples, log
 from .._base.paths import FilePath
 from .._core.blocks import dense, spread_evenly
 from .._core.container import make_cohort
-from .._core.signature import outline
 from .._core.validation import (
     CARRIED,
     CONFIRMED,
@@ -126,7 +125,7 @@ def validate(
     groups, names = pd.factorize(signature["subtypes"]["name"])
     if len(names) < 2:
         raise InputError("There is one subtype only, so there is no division to find again.")
-    new = read_new(new, reference if is_cohort else outline(signature), list(signature["views"]))
+    new = read_new(new, reference if is_cohort else signature, list(signature["views"]))
     if is_cohort:
         new = _without_own_patients(new, reference)
     arrived = arrivals(signature, new, scale, signature["views"])

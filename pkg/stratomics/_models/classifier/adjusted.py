@@ -9,7 +9,7 @@ from ..._core.kinds import COUNT_KINDS, RATIO_KINDS
 from ...pp.conforming import conform
 from ...pp.values import logged_values
 from ..protocol import Fit
-from .carrying import Carried, arrivals, carry, prior_of
+from .carrying import Carried, arrivals, carry
 from .reading import is_mixed
 from .sources import signature_of_fit
 
@@ -38,7 +38,7 @@ def carry_adjusted(fit: Fit, new: MuData, scale: str) -> Carried | None:
             new_batches.append(name)
     adjusted = in_order_of(new.obs, views)
     if all(
-        is_mixed(each, prior_of(signature))
+        is_mixed(each, signature["subtypes"]["n_patients"].to_numpy())
         for each in arrivals(signature, adjusted, "trust", new_batches).values()
     ):
         return carry(signature, adjusted, "trust")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from ..._core.signature import Signature, outline
+from ..._core.signature import Signature
 from ..._core.views import cohort_rows
 from .calibration import log_softmax
 from .evidence import ATYPICAL, Evidence, weigh
@@ -84,9 +84,9 @@ def prior_of(signature: Signature) -> np.ndarray:
 
 def arrivals(signature: Signature, new: MuData, scale: str, names: Collection[str]) -> dict[str, Arrival]:
     """Those of the named views that the new cohort has, on the signature's scale."""
-    features, prior = outline(signature), prior_of(signature)
+    sizes = signature["subtypes"]["n_patients"].to_numpy()
     return {
-        name: arrive(signature["views"][name], features.mod[name], new.mod[name], name, scale, prior)
+        name: arrive(signature["views"][name], new.mod[name], name, scale, sizes)
         for name in names
         if name in new.mod and new.mod[name].n_obs
     }

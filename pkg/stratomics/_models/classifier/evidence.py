@@ -19,7 +19,7 @@ ATYPICAL = 2.5
 """In standard deviations of held-out patients' distances."""
 
 _PATIENTS_PER_BLOCK, _SAMPLED_PATIENTS = 512, 500
-_SAMPLED_FEATURES, _LARGE_PANEL = 600, 100
+_SAMPLED_FEATURES, _SMALL_PANEL, _LARGE_PANEL = 600, 20, 100
 _COHORT_ALLOWANCE = 0.3
 # Of the new patients' distance, the share that is common to them all: another batch, and beyond a batch.
 _SHARED, _TOO_SHARED = 0.2, 0.45
@@ -76,7 +76,7 @@ def weigh(view: View, arrival: Arrival, prior: np.ndarray) -> Evidence:
         shared = _shared_share(view, arrival, present)
         foreign = np.clip((excess / scatter - np.where(arrival.other_units, 0.5, ATYPICAL)) / 1.5, 0, 1)
         foreign[
-            (routes == Route.COHORT) | ((routes == Route.RANK) & (counts < _LARGE_PANEL)) | (shared > 0)
+            (routes == Route.COHORT) | ((routes == Route.RANK) & (counts < _SMALL_PANEL)) | (shared > 0)
         ] = 1
         foreign *= present
         if foreign.any() and len(prior) > 1:

@@ -20,6 +20,7 @@ _MAX_FACTORS = 20
 _PATIENTS_PER_FACTOR = 6
 _LEAST_NOISE = 0.1
 _SHRINKAGE = 2.0
+_GAINS = (0.4, 1.5)
 # A factor of which one patient carries more than this would show that patient's values.
 _MAX_LEVERAGE = 0.25
 _PATIENTS_PER_BLOCK = 512
@@ -88,7 +89,12 @@ def learn(z: np.ndarray, labels: np.ndarray, n_subtypes: int, min_group: int = 1
 
     # Features whose means differ no more than chance would have it (F near 1) are shrunk the most.
     f_ratio = (counts * np.square(means)).sum(axis=0) / variances / max(n_subtypes - 1, 1)
-    return Gaussian(means * (f_ratio / (f_ratio + _SHRINKAGE)), loadings, noise)
+    shrunk = means * (f_ratio / (f_ratio + _SHRINKAGE))
+    # Chance also lengthens a small subtype's mean, by a known amount, and its new patients would fall short.
+    chance = 1 / np.maximum(counts, 1) - 1 / np.maximum(counts.sum(axis=0), 1)
+    true = (shrunk * means / variances - chance * f_ratio / (f_ratio + _SHRINKAGE))[:, :CORE].sum(axis=1)
+    length = np.maximum((np.square(shrunk) / variances)[:, :CORE].sum(axis=1), 1e-9)
+    return Gaussian(shrunk * np.clip(true / length, *_GAINS)[:, None], loadings, noise)
 
 
 def squared_distances(model: Gaussian, z: np.ndarray, ridge: float = 0.0) -> np.ndarray:

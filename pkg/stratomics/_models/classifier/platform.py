@@ -18,12 +18,12 @@ BIAS_SHARE = 0.2
 
 _ADDED_NOISE = 0.003
 # On another platform subtypes differ by less, and their scores scatter more, than where they were found.
-_GAIN, _SCATTER = 0.85, 2.5
+_GAIN, _SCATTER = 0.75, 2.5
 _KEPT_ACCURACY = 0.95
 _MAX_EFFECTIVE = 100
 _PRIOR_PATIENTS = 2.0
 _N_STEPS, _MAX_STARTS = 40, 10
-_LEAST_BETWEEN = 0.3
+_LEAST_BETWEEN = 0.2
 
 
 class Rule(NamedTuple):
@@ -57,13 +57,18 @@ class Rule(NamedTuple):
         return float(min(1, promised / max(prior @ gaps.min(axis=1), 1e-9)))
 
 
+def whitened(weights: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Weights of independent scores of unit variance, from weights whose scores have this covariance."""
+    sizes, axes = np.linalg.eigh(covariance)
+    kept = sizes > 1e-4 * sizes.max(initial=0)
+    return np.asarray((axes[:, kept] / np.sqrt(sizes[kept])).T @ weights)
+
+
 def cautious_rule(model: Gaussian, unknown: np.ndarray, bias: np.ndarray) -> Rule:
     """The rule for features whose biases have these variances, in standard units."""
     contrasts = model.means[1:] - model.means[0]
     weights = model.ignoring(unknown).solve(contrasts, bias + _ADDED_NOISE * len(bias))
-    sizes, axes = np.linalg.eigh(_SCATTER * model.covariance_of(weights) + (weights * bias) @ weights.T)
-    kept = sizes > 1e-9 * sizes.max(initial=0)
-    weights = (axes[:, kept] / np.sqrt(sizes[kept])).T @ weights
+    weights = whitened(weights, _SCATTER * model.covariance_of(weights) + (weights * bias) @ weights.T)
     return Rule(weights, _GAIN * model.means @ weights.T)
 
 
@@ -93,20 +98,17 @@ def shared_offset(rule: Rule, scores: np.ndarray, prior: np.ndarray, freedom: fl
     return np.asarray(np.exp(log_softmax(fits)) @ offsets)
 
 
-def spans_subtypes(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> bool:
-    """Whether a cohort varies along the lines between subtypes as a mix of them does.
+def between_share(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> float:
+    """Of the variance that the subtypes add along the main lines between them, the share that a cohort has.
 
     Centring a cohort's features erases what its patients share. That is harmless only if they are a mix.
     """
-    weights = model.means / model.variances
-    sizes, axes = np.linalg.eigh(model.covariance_of(weights))
-    kept = sizes > 1e-3 * sizes.max()
-    weights = (axes[:, kept] / np.sqrt(sizes[kept])).T @ weights
+    weights = whitened(model.means / model.variances, model.covariance_of(model.means / model.variances))
     centres = (model.means - prior @ model.means) @ weights.T
     between, lines = np.linalg.eigh((centres.T * prior) @ centres)
-    if not len(between):
-        return True
+    if between.max(initial=0) < _LEAST_BETWEEN:
+        return 1.0
     # In units of the variance within a subtype, a mix has 1 + between along each line.
-    found = (np.nan_to_num(z) @ (lines.T @ weights).T).var(axis=0, ddof=1) * (1 + np.sqrt(2 / len(z)))
-    telling = between >= between.max() / 2
-    return bool((found >= 1 + _LEAST_BETWEEN * between)[telling].all())
+    found = (np.nan_to_num(z) @ (lines.T @ weights).T).var(axis=0, ddof=1)
+    main = between >= between.max() / 2
+    return float(((found[main] - 1) / between[main]).min())

@@ -11,7 +11,7 @@ from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._core.container import in_order_of
 from ..._core.renaming import subtype_names
-from ..._core.signature import Signature, outline
+from ..._core.signature import Signature
 from ..._core.views import cohort_rows
 from ...pp.arriving import clinical_only, read_new
 from ...pp.conforming import conform
@@ -35,7 +35,7 @@ class Prediction(NamedTuple):
 
 def from_signature(signature: Signature, new: Any, scale: str) -> Prediction:
     views = list(signature["views"])
-    return prediction_of(carry(signature, read_new(new, outline(signature), views), scale))
+    return prediction_of(carry(signature, read_new(new, signature, views), scale))
 
 
 def prediction_of(carried: Carried) -> Prediction:

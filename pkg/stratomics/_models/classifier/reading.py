@@ -11,18 +11,21 @@ from ..._base.log import examples, log
 from ..._base.memory import require_memory
 from ..._core.blocks import row_medians, spread_evenly
 from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, take_census
-from ..._core.signature import View
+from ..._core.signature import View, outline_of_view
 from ...pp.arriving import find_features, paired_values
+from ...pp.conforming import MIN_TO_RECALIBRATE
 from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other_kind, own_kind
 from ...pp.values import logged_values
-from .gaussian import CLIP, CORE, Gaussian, stored_gaussian
-from .platform import MIN_COHORT, spans_subtypes
+from .gaussian import CORE, Gaussian, stored_gaussian
+from .platform import between_share
 from .scales import Route, has_profile, on_scale, place
-from .training import centre_and_spread, is_level, ratio_heights, squashed, standardised
+from .training import centre_and_spread, is_level, ratio_heights, squash, standardised
 
-MIN_TO_RECALIBRATE = 30
+MIN_MIXED = 50
+# The least share of the variance between subtypes that a mixed cohort shows. Another platform blurs them.
+_MIXED_AT_HOME, _MIXED_ELSEWHERE = 0.7, 0.3
 _SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
-_MIN_RATIOS = 20
+_MIN_RATIOS, _MANY_FEATURES = 20, 100
 _OFF_CENTRE = 0.5
 _CALL_THRESHOLD, _CALL_RATIO = 0.2, 0.4
 _PATIENTS_PER_BLOCK = 256
@@ -43,10 +46,9 @@ class Arrival(NamedTuple):
     """Whether that is beyond doubt. Another tissue, too, may be higher or lower as a whole."""
 
 
-def arrive(
-    view: View, outline: AnnData, source: AnnData, name: str, scale: str, prior: np.ndarray
-) -> Arrival:
+def arrive(view: View, source: AnnData, name: str, scale: str, sizes: np.ndarray) -> Arrival:
     """The values of `source`, which `scale` says to check, recalibrate or trust."""
+    outline = outline_of_view(view)
     pairs = find_features(outline, source, name, np.ones(outline.n_vars, dtype=bool))
     pairs = pairs[pairs.index <= pairs.index.unique()[:CORE].max()]
     require_memory(6 * source.n_obs * len(pairs), f"View {name!r} of the new patients")
@@ -62,9 +64,9 @@ def arrive(
     if np.isnan(np.fmax.reduce(arrival.values, axis=None)):
         return arrival
     if view["kind"] in QUANTILE_KINDS:
-        return _measurements(view, arrival, source.obs_names, name, scale, prior)
+        return _measurements(view, arrival, source.obs_names, name, scale, sizes)
     if view["kind"] in RATIO_KINDS:
-        return _ratios(view, arrival, source.obs_names, name, scale, prior)
+        return _ratios(view, arrival, source.obs_names, name, scale, sizes)
     if view["kind"] == "categorical":
         if scale != "trust" and (
             cause := other_categories(arrival.values, view["features"]["level"].unique())
@@ -126,7 +128,7 @@ def _copy_number(
 
 
 def _ratios(
-    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, prior: np.ndarray
+    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, sizes: np.ndarray
 ) -> Arrival:
     """A quiet genome is no sign of another scale, so only a shifted centre or outsized ratios count."""
     values = arrival.values
@@ -141,23 +143,34 @@ def _ratios(
         and (most or len(values) >= MIN_TO_RECALIBRATE)
     ):
         values -= np.nan_to_num(row_medians(some))[:, None]
-        return _recalibrated(arrival._replace(values=squashed(values)), name, trimmed=False)
+        squash(values)
+        return _recalibrated(arrival, name, trimmed=False)
     cause = (
         "are far larger than the fit's" if outsized[odd].all() else "are not centred on 0 as the fit's are"
     )
     if most:
         raise _refusal(name, f"the ratios {cause} (most values run from {bulk(some[odd])})")
     # Among patients who are on the scale, a few such genomes are real, and `atypical` is left to flag them.
-    centred, arrival = centred_within(_sample(some)), arrival._replace(values=squashed(values))
-    if centred and scale == "check" and not is_mixed(arrival, prior):
-        raise _refusal(name, CENTRED)
+    # A few neighbouring genes are one value over again, whose median may well be 0.
+    centred = some.shape[1] >= _MANY_FEATURES and centred_within(_sample(some))
+    squash(values)
+    if centred and scale == "check" and not is_mixed(arrival, sizes, _MIXED_AT_HOME):
+        raise _unmixed(name, CENTRED)
     return arrival
 
 
-def is_mixed(arrival: Arrival, prior: np.ndarray) -> bool:
+def is_mixed(arrival: Arrival, sizes: np.ndarray, least: float = _MIXED_ELSEWHERE) -> bool:
     """Whether there are enough patients, of enough subtypes, to have been centred on each other."""
     z = standardised(_sample(arrival.values), arrival.features)
-    return len(z) >= MIN_COHORT and spans_subtypes(arrival.model, z, prior)
+    return (
+        len(z) >= min(MIN_MIXED, sizes.sum())
+        and between_share(arrival.model, z, sizes / sizes.sum()) >= least
+    )
+
+
+def _unmixed(name: str, cause: str) -> InputError:
+    lack = f"number {MIN_MIXED} or more and vary as a mix of the subtypes does"
+    return _refusal(name, f"{cause}; to be placed by each other, the new patients would have to {lack}")
 
 
 def _by_cohort(arrival: Arrival, *, trimmed: bool = True) -> Arrival:
@@ -183,7 +196,7 @@ def _recalibrated(arrival: Arrival, name: str, *, trimmed: bool = True) -> Arriv
 
 
 def _measurements(
-    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, prior: np.ndarray
+    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, sizes: np.ndarray
 ) -> Arrival:
     features, values = arrival.features, arrival.values
     routes, take_log, other_units = place(view, features, arrival.model, values)
@@ -204,17 +217,13 @@ def _measurements(
     if recalibrate or most or (centred and has_profile(view)):
         logged = np.full(len(values), take_log[present].mean() > 0.5)
         arrival = arrival._replace(values=on_scale(view, features, values, Route.AS_IS, logged))
-        if logged.any() and values.shape[1] >= _SAMPLED_FEATURES // CLIP:
+        if logged.any() and values.shape[1] >= _MANY_FEATURES:
             # Libraries differ in depth, which moves all of a patient's logarithms together.
             values -= np.nan_to_num(row_medians(values - row_medians(_sample(values).T)))[:, None]
         if recalibrate:
             return _recalibrated(arrival, name)
-        if present.sum() < MIN_COHORT or not is_mixed(arrival := _by_cohort(arrival), prior):
-            few = present.sum() < MIN_COHORT
-            lack = f"be {MIN_COHORT} or more" if few else "vary as a mix of the subtypes does"
-            raise _refusal(
-                name, f"{cause}; to be placed by each other, the new patients would have to {lack}"
-            )
+        if present.sum() < MIN_MIXED or not is_mixed(arrival := _by_cohort(arrival), sizes):
+            raise _unmixed(name, cause)
         log.info(
             f"{name}: {cause}. The new patients are a mix of subtypes, so they are placed by each other."
         )
@@ -226,8 +235,8 @@ def _measurements(
         rows = np.flatnonzero((routes == route) & (take_log | (route != Route.AS_IS)))
         for block in np.array_split(rows, 1 + len(rows) // _PATIENTS_PER_BLOCK) if len(rows) else ():
             values[block] = on_scale(view, features, values[block], route, take_log[block])
-    if centred and not is_mixed(arrival, prior):
-        raise _refusal(name, cause)
+    if centred and not is_mixed(arrival, sizes, _MIXED_AT_HOME):
+        raise _unmixed(name, cause)
     if (other_units & present & ~lost).any():
         log.info(
             f"{name}: {(other_units & present & ~lost).sum():,} patients are brought to the fit's scale."

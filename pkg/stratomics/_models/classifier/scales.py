@@ -22,6 +22,7 @@ _PROFILE_SHARE = 0.3
 _RELATED, _UNRELATED = 0.3, 0.15
 _FEW, _MANY = 10, 50
 _FREE = 3.0
+_LARGEST_LOG = 60
 _EXPECTED_DISTANCE = 2.0
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf((step + 0.5) / 9) for step in range(9)])
 
@@ -115,13 +116,17 @@ def place(view: View, features: pd.DataFrame, model: Gaussian, raw: np.ndarray) 
 
     if has_profile(view):
         own, usual, correlation = compare(values, centre)
-        stretch = np.log(np.maximum(own, 1e-20) / (usual + np.square(spread).mean())) / 2
-        usual_range = (np.abs(stretch) <= 0.15 + 1.5 / np.sqrt(counts)) | (counts < _FEW // 2)
+        usual += np.square(spread).mean()
+        slack = np.where(counts < _FEW // 2, np.inf, 2 * (0.15 + 1.5 / np.sqrt(counts)))
+        unchanged = (
+            usual_level & (np.abs(np.log(np.maximum(own, 1e-20) / usual)) <= slack) & (not is_counts(view))
+        )
+        own[~unchanged] = compare(_shifted(view, centre, values[~unchanged]), centre)[0]
+        usual_range = np.abs(np.log(np.maximum(own, 1e-20) / usual)) <= slack
         related = correlation >= np.maximum(_RELATED, 2.3 / np.sqrt(counts + 1))
         routes[related & (counts >= _FEW)] = Route.RANK
         routes[usual_range & (related | (take_log & is_counts(view)))] = Route.SHIFT
-        if not is_counts(view):
-            routes[usual_range & usual_level] = Route.AS_IS
+        routes[unchanged] = Route.AS_IS
         routes[(correlation < _UNRELATED) & (counts >= _MANY)] = Route.COHORT
     same_counts = (routes == Route.SHIFT) & (
         whole if view["kind"] == "counts" else is_counts(view) & ~take_log
@@ -142,13 +147,17 @@ def on_scale(
         return np.where(np.isnan(values), values, usual[(np.nan_to_num(shares) * len(usual)).astype(np.intp)])
     if take_log.any():
         values[take_log] = _logged(values[take_log])
-    if route != Route.SHIFT:
-        return values
+    return _shifted(view, centre, values) if route == Route.SHIFT else values
+
+
+def _shifted(view: View, centre: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Logarithms as they would be at the signature's depth. They are overwritten."""
     # Genes near zero do not follow depth, so the higher half tells it.
     higher = np.flatnonzero(centre >= np.median(centre)) if len(centre) >= _MANY else np.arange(len(centre))
     higher = spread_evenly(higher, 2 * _CHECKED)
     shifts = np.nan_to_num(row_medians(values[:, higher] - centre[higher]))[:, None]
+    depths = np.exp2(-np.clip(shifts, -_LARGEST_LOG, _LARGEST_LOG))
     floored = ~(np.fmin.reduce(values, axis=1) < 0) & view["unlogged"]
-    values[floored] = _logged((np.exp2(values[floored]) - 1) / np.exp2(shifts[floored]))
+    values[floored] = _logged((np.exp2(np.minimum(values[floored], _LARGEST_LOG)) - 1) * depths[floored])
     values[~floored] -= shifts[~floored]
     return values

@@ -31,9 +31,10 @@ class Training(NamedTuple):
     """For each row of `z`, a position among those patients."""
 
 
-def squashed(ratios: np.ndarray) -> np.ndarray:
-    """Log ratios bent toward -1 and 1: that a gene is gained says more than by how much."""
-    return np.asarray(np.tanh(ratios / np.float32(_RATIO_SCALE)))
+def squash(ratios: np.ndarray) -> None:
+    """Bend log ratios toward -1 and 1, in place: that a gene is gained says more than by how much."""
+    ratios /= _RATIO_SCALE
+    np.tanh(ratios, out=ratios)
 
 
 def ratio_heights(ratios: np.ndarray) -> np.ndarray:
@@ -129,7 +130,8 @@ def training_view(
     if not len(columns):
         return None
     if kind in RATIO_KINDS:
-        heights, values = ratio_heights(values), squashed(values)
+        heights = ratio_heights(values)
+        squash(values)
     centre, spread = centre_and_spread(values, trimmed=kind in QUANTILE_KINDS)
     # Neighbouring genes share their copy number, so the most variable ones would all lie on a few arms.
     merit = np.random.default_rng(0).random(len(spread)) if kind in COPY_NUMBER_KINDS else spread
