@@ -24,7 +24,7 @@ _COHORT_ALLOWANCE = 0.3
 # Of the new patients' distance, the share that is common to them all: another batch, and beyond a batch.
 _SHARED, _TOO_SHARED = 0.2, 0.45
 # A platform keeps more of a tumour's correlation with its subtype's profile than this; a tissue does not.
-_KEPT_CORRELATION, _WELL_KEPT = 0.76, 0.83
+_KEPT_CORRELATIONS = [0.76, 0.83, 0.92]
 _OFFSET_FREEDOM = {False: 0.02, True: 1.0}
 
 
@@ -141,10 +141,10 @@ def _less_platform(
     kept = np.concatenate(
         [_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))]
     )
-    excused = ((arrival.other_units | batch) & (kept >= _WELL_KEPT)) | (
-        arrival.converted & (kept >= _KEPT_CORRELATION)
-    )
-    lost = (kept < _KEPT_CORRELATION) & (counts >= _LARGE_PANEL)
+    # The surer it is that the values were processed otherwise, the more of the profile may be lost to that.
+    signs = [arrival.converted, arrival.other_units | batch, np.full(len(kept), shared > 0)]
+    excused = kept >= np.select(signs, _KEPT_CORRELATIONS, np.inf)
+    lost = (kept < _KEPT_CORRELATIONS[0]) & (counts >= _LARGE_PANEL)
     return np.where(
         excused, np.minimum(excess, 0), np.where(lost, np.maximum(excess, 2 * ATYPICAL * scatter), excess)
     )
