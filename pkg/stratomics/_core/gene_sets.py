@@ -29,8 +29,15 @@ _PROCESSES = {
     "proliferation": ("E2F_TARGETS", "G2M_CHECKPOINT", "MITOTIC_SPINDLE"),
     "MYC targets": ("MYC_TARGETS_V1", "MYC_TARGETS_V2"),
     "oestrogen response": ("ESTROGEN_RESPONSE_EARLY", "ESTROGEN_RESPONSE_LATE"),
-    "interferon response": ("INTERFERON_ALPHA_RESPONSE", "INTERFERON_GAMMA_RESPONSE"),
-    "immune response": ("ALLOGRAFT_REJECTION", "INFLAMMATORY_RESPONSE"),
+    "immune response": (
+        *("ALLOGRAFT_REJECTION", "INFLAMMATORY_RESPONSE", "COMPLEMENT", "IL6_JAK_STAT3_SIGNALING"),
+        *(
+            "INTERFERON_ALPHA_RESPONSE",
+            "INTERFERON_GAMMA_RESPONSE",
+            "TNFA_SIGNALING_VIA_NFKB",
+            "IL2_STAT5_SIGNALING",
+        ),
+    ),
 }
 _PROCESS_OF = {f"HALLMARK_{name}": process for process, names in _PROCESSES.items() for name in names}
 

@@ -231,7 +231,7 @@ def _ranked_sets(mdata: MuData, grouping: Grouping, view: str) -> pd.DataFrame:
 
 
 def _pathways(sets: pd.DataFrame, markers: set[str]) -> pd.DataFrame:
-    sets = sets[sets["p_adjusted"] < ALPHA]
+    sets = sets[sets["p_adjusted"] < ALPHA].sort_values("effect", key=lambda effect: -effect.abs())
     # Genes of a pathway move together, so that it can stand out in a random group. Its genes then do not.
     sets = sets.loc[
         [len(markers.intersection(genes.split(", "))) >= _FEWEST_MARKERS for genes in sets["genes"]]
