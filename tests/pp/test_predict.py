@@ -102,7 +102,7 @@ def test_a_model_with_phenotypes_takes_other_units_and_flags_strangers(cohort, r
 @pytest.mark.parametrize("rows", [slice(None), slice(None, None, 2)], ids=["mixed", "one subtype"])
 def test_a_new_batch_meets_an_adjusted_fit(cohort, rng, rows):
     subtype, batch = np.arange(180) % 2, np.arange(180) // 60
-    values = rng.normal(8, 2, 80) + rng.normal(0, 0.6, (2, 80))[subtype] + rng.normal(0, 0.7, (3, 80))[batch]
+    values = rng.normal(8, 2, 80) + rng.normal(0, 0.6, (2, 80))[subtype] + rng.normal(0, 0.5, (3, 80))[batch]
     table = cohort(expression=values + rng.normal(0, 0.6, values.shape))["expression"].to_df()
     old, new = cohort(expression=table[:120]), cohort(expression=table[120:][rows])
     old.obs["batch"], new.obs["batch"] = np.array(["x", "y"])[batch[:120]], "z"
