@@ -97,12 +97,15 @@ forward <- function(name, arguments) run_python(stats::setNames(list(arguments),
 # For a Python function that answers a question about the cohort x. With `prepare`, views get calls first if
 # theirs are missing or stale.
 ask <- function(name, arguments, prepare = FALSE, in_place = FALSE) {
+  if (inherits(arguments[["x"]], "stratomics_validation")) {
+    return(forward(name, arguments))
+  }
   x <- as_cohort(arguments[["x"]])
   arguments$x <- NULL
   steps <- stats::setNames(list(arguments), name)
   views <- if (is.null(arguments[["views"]])) names(x$views) else intersect(names(x$views), arguments[["views"]])
   if (prepare && length(views)) steps <- c(list(pp.prepare = list(views = views)), steps)
-  steps[[1]]$x <- with_matrices_for(x, names(steps))
+  steps[[1]]$x <- with_held_parts(x)
   value <- run_python(steps, in_place)
   if (in_place) value$views <- Map(with_matrices_of, value$views, x$views)
   if (startsWith(name, "tl.")) as_answer(value) else value
@@ -133,7 +136,7 @@ in_r_words <- function(text) {
   })
   words <- c(
     "^rng\\b" = "seed", "=True\\b" = "=TRUE", "=False\\b" = "=FALSE", "=None\\b" = "=NULL",
-    "\\bmdata\\.obs\\b" = "x$obs", "\\(\\)\\(" = "("
+    "\\bmdata\\.obs\\b" = "x$obs", "\\(\\)\\(" = "(", "\\(mdata\\b" = "(x", "=\\[('[^]]*')\\]" = "=c(\\1)"
   )
   for (pattern in names(words)) text <- gsub(pattern, words[[pattern]], text, perl = TRUE)
   text

@@ -19,8 +19,10 @@ from ._calls import (
     subset,
     unchanged,
 )
+from ._from_r import Held
 
 __all__ = [
+    "Held",
     "call",
     "check_answer",
     "default_fit",

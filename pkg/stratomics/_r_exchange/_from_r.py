@@ -24,6 +24,8 @@ def from_r(node: Node, path: str = "", types: Types | None = None) -> Any:
             return None
         case "python":
             return node["object"]
+        case "held":
+            return node["object"].value(path, types)
         case "object":
             return getattr(r, node["importer"])(SentObject(node["look"]), **from_r(node["options"]))
         case "vector":
@@ -43,6 +45,24 @@ def from_r(node: Node, path: str = "", types: Types | None = None) -> Any:
         return _view(fields) if node["kind"] == "view" else _cohort(fields, node.get("latest"))
     except (ValueError, KeyError) as error:
         raise InputError(f"The parts of this {node['kind']} no longer fit together: {error}") from error
+
+
+class Held:
+    """A matrix or table that R sends once, and names in later calls for as long as its own is unchanged."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.noted: Types | None = None
+        self.converted: Any = None
+
+    def value(self, path: str, types: Types) -> Any:
+        noted = {name: dtype for name, dtype in types.items() if f"{name}/".startswith(f"{path}/")}
+        if noted != self.noted:
+            self.converted, self.noted = from_r(self.node, path, types), noted
+        if isinstance(self.converted, pd.DataFrame):
+            return self.converted.copy()
+        self.converted.flags.writeable = False
+        return self.converted
 
 
 def _list(node: Node, path: str, types: Types) -> Any:

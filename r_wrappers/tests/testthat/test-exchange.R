@@ -89,6 +89,19 @@ test_that("a wide table of numbers crosses as a narrow one does", {
   expect_identical(crossed(wide[1, ]), wide[1, ])
 })
 
+test_that("Python converts a matrix once, and again when R changes it", {
+  cohort <- acc
+  sent <- function() ask("_r_exchange.unchanged", list(x = cohort))
+  held <- function() reticulate::py_id(session$held[[1]]$object)
+  expect_identical(sent(), acc)
+  first <- session$held[[1]]$object
+  sent()
+  expect_identical(held(), reticulate::py_id(first))
+  cohort$views$cn$X[1, 1] <- 0.5
+  expect_identical(sent()$views$cn$X[1, 1], 0.5)
+  expect_false(held() == reticulate::py_id(first))
+})
+
 test_that("matrices that stay in R are kept, and those that Python replaces are replaced", {
   expect_identical(add_survival(acc_fit)$views, acc_fit$views)
   three <- discretize_views(acc)
