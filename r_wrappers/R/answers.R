@@ -25,7 +25,8 @@ print.stratomics_answer <- function(x, ...) {
   # The shortest parts are the summaries, so they get the room first.
   fits <- cumsum(sort(lengths(shown)))[names(shown)] <= 34
   writeLines(c(unlist(shown[fits], use.names = FALSE), character()))
-  if (length(rest <- setdiff(names(x), names(shown)[fits]))) writeLines(strwrap(paste("Also:", toString(paste0("$", rest)))))
+  rest <- setdiff(names(x), names(shown)[fits])
+  if (length(rest)) writeLines(strwrap(paste("Also:", toString(paste0("$", rest)))))
   invisible(x)
 }
 

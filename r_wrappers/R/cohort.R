@@ -6,17 +6,26 @@
 #'
 #' @param views A named list with one source for each view: a matrix or data frame with features in rows, an
 #'   `ExpressionSet`, a `SummarizedExperiment`, a `cghCall` or another object of CGHcall or QDNAseq, a view
-#'   from a [reader][read_matrix], or the path of a file. Or one of: a cohort, a `MultiAssayExperiment`, the
-#'   path of an `.h5mu` file or of a cBioPortal study. For `make_cohort()`, a named list of views.
+#'   from a [reader][read_matrix], the path of a file, or a folder or pattern such as `"cnvkit/*.cns"` with a
+#'   file for each sample. Or one of: a cohort, a `MultiAssayExperiment`, the path of an `.h5mu` file, of a
+#'   cBioPortal study or of a GDC download. For `make_cohort()`, a named list of views.
 #' @param clinical,obs A data frame or `DataFrame` with a row a patient and ids as row names. `clinical` may
 #'   also have the ids in a column, or be a path or a list of these.
-#' @param samples The patient of each sample: a character vector named by sample, or a file of two columns.
+#' @param samples The patient of each sample: a character vector named by sample, a file of two columns, or a
+#'   sample sheet of the GDC.
 #' @param patients_in `"rows"` or `"columns"`, for all views or named by view, where matching leaves it open.
 #' @param genes Gene positions, as a path or data frame, on which to lay a SEG file.
 #' @param build,genes_build The genome build of a SEG file and of `genes`: `"hg18"`, `"hg19"` or `"hg38"`.
 #' @param sequenced The ids of all who were sequenced for a MAF file, or a file of them.
 #' @param event_values The values of the survival status that mean an event, if they are unusual.
 #' @param reference A fit whose features guide the reading of new patients, for [predict()][predict.stratomics].
+#' @param value_column The column to read where a file has several measures, such as `"tpm_unstranded"`.
+#' @param id_column The column that names the rows; for clinical data, the patients.
+#' @param separator,decimal The character between cells (or `"tab"`, or `"space"`) and the decimal mark. By default
+#'   they are found from the first lines. `read_cohort()` also takes these four options named by view, with
+#'   `"clinical"` for those tables.
+#' @param profiles The views of a study to read, among `"cn"`, `"expression"`, `"mutations"`, `"methylation"`,
+#'   `"protein"` and `"mirna"`; by default the first three. Or, named by view, each profile's id or file.
 #' @return A cohort: a plain list of class `stratomics`, which mirrors Python's `MuData`.
 #'   * `obs`: a data frame with a row a patient, holding clinical data and, after a fit, subtypes.
 #'   * `views`: for each view its matrix `X` and `layers` such as `calls`, with features in rows, and the
@@ -32,7 +41,7 @@
 #' read_cohort(list(cn = cn, expression = expression), clinical = data.frame(age = 51:56, row.names = ids))
 #' @export
 read_cohort <- function(views, clinical, samples, patients_in, genes, build, genes_build, sequenced,
-                        event_values, reference) {
+                        event_values, reference, value_column, id_column, separator, decimal, profiles) {
   arguments <- given()
   sources <- intersect(c("views", "clinical"), names(arguments))
   arguments[sources] <- lapply(arguments[sources], as_source)

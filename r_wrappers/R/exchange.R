@@ -84,7 +84,7 @@ list_node <- function(x) {
 check_view <- function(view) {
   for (values in c(list(view$X), view$layers)) {
     labels <- list(row.names(view$var), row.names(view$obs))
-    if (!is.null(dimnames(values)) && !identical(unname(dimnames(values)), labels)) {
+    if (!is.null(dimnames(values)) && !identical(lapply(unname(dimnames(values)), as.character), labels)) {
       refuse("The parts of this view no longer fit together: its matrices must have the names of var and obs.")
     }
   }
@@ -172,5 +172,8 @@ record_from <- function(node) {
   record <- list_from(node)
   patients <- if (node$kind == "cohort") row.names(record$obs)
   types <- stats::setNames(as.character(node$types), as.character(node$paths))
-  structure(record, python_types = types, patients = patients, latest = node[["latest"]], class = record_classes[[node$kind]])
+  structure(
+    record,
+    python_types = types, patients = patients, latest = node[["latest"]], class = record_classes[[node$kind]]
+  )
 }

@@ -5,11 +5,10 @@
 #' @param path A file; for `read_cbioportal()`, a study's folder or archive.
 #' @param patients_in Whether the table has its patients in `"columns"` or in `"rows"`.
 #' @param sheet The name of a workbook's sheet.
-#' @param id_column The column of patients' ids.
-#' @param profiles The study's profiles to read.
 #' @param max_regions The most common regions to make when no `genes` are given.
 #' @param panels The genes sequenced for each patient, where that was not the whole exome.
-#' @param keep_filtered Whether to count mutations that failed the caller's filters.
+#' @param keep_filtered,keep_germline Whether to count mutations that failed the caller's filters, and those marked
+#'   as germline.
 #' @param columns The two columns that hold the genes of an edge.
 #' @inheritParams read_cohort
 #' @return `read_cbioportal()`: a [cohort][read_cohort]. `read_matrix()`, `read_seg()` and `read_maf()`: a view
@@ -20,7 +19,9 @@
 #' writeLines(c("gene\tTCGA-A1-A0SB-01\t1A2", "TP53\t-1\t0", "MYC\t2\tNA"), path)
 #' read_matrix(path)$X
 #' @export
-read_matrix <- function(path, patients_in, sheet) forward("io.read_matrix", given())
+read_matrix <- function(path, patients_in, sheet, value_column, id_column, separator, decimal) {
+  forward("io.read_matrix", given())
+}
 
 #' @rdname read_matrix
 #' @export
@@ -30,15 +31,19 @@ read_cbioportal <- function(path, profiles, genes, genes_build, event_values) {
 
 #' @rdname read_matrix
 #' @export
-read_clinical <- function(path, id_column, sheet, event_values) forward("io.read_clinical", given())
+read_clinical <- function(path, id_column, sheet, event_values, separator, decimal) {
+  forward("io.read_clinical", given())
+}
 
 #' @rdname read_matrix
 #' @export
-read_seg <- function(path, genes, build, genes_build, max_regions) forward("io.read_seg", given())
+read_seg <- function(path, genes, build, genes_build, max_regions, value_column, separator, decimal) {
+  forward("io.read_seg", given())
+}
 
 #' @rdname read_matrix
 #' @export
-read_maf <- function(path, sequenced, panels, keep_filtered) forward("io.read_maf", given())
+read_maf <- function(path, sequenced, panels, keep_filtered, keep_germline) forward("io.read_maf", given())
 
 #' @rdname read_matrix
 #' @export

@@ -1,7 +1,8 @@
 #' Do the subtypes differ in survival, or in clinical columns?
 #'
-#' `test_survival()` gives Kaplan-Meier curves, the log-rank test with a permutation p-value, and Cox hazard
-#' ratios. `test_associations()` tests the subtypes against clinical columns, which also exposes batch effects.
+#' `test_survival()` gives Kaplan-Meier curves, the log-rank test with a permutation p-value, Cox hazard ratios,
+#' one overall test after the covariates, and a check of proportional hazards. `test_associations()` tests the
+#' subtypes against clinical columns. For batches, see [test_confounding()].
 #'
 #' Each analysis of this package has two forms. One returns the answer. The other, `add_*()`, returns the cohort
 #' with the answer kept in it, where [finding()], the plots and the report look for it.
@@ -13,10 +14,12 @@
 #' @param fused Whether to test only the fused patients, by their fused subtype.
 #' @param reference The group against which hazard ratios are taken.
 #' @param n_permutations The number of permutations.
+#' @param strata Columns, such as the stage or the hospital, within whose values patients are compared.
 #' @param columns The clinical columns to test. By default, all that are usable.
 #' @inheritParams read_cohort
 #' @inheritParams psdf
-#' @return `test_survival()`: a list of `test` and the data frames `groups`, `curves` and `cox`.
+#' @return `test_survival()`: a list of `test`, `overall`, and the data frames `groups`, `curves`, `cox` and
+#'   `proportional_hazards`.
 #'   `test_associations()`: a data frame with a row a column, strongest first. `add_*()`: the cohort.
 #' @examples
 #' cohort <- tcga_acc()
@@ -24,14 +27,14 @@
 #' test_associations(cohort, "COC", columns = c("age", "sex", "stage"))
 #' @export
 test_survival <- function(x, groupby, time, event, event_values, covariates, fused, reference, n_permutations,
-                          seed) {
+                          strata, seed) {
   ask("tl.survival", given())
 }
 
 #' @rdname test_survival
 #' @export
 add_survival <- function(x, groupby, time, event, event_values, covariates, fused, reference, n_permutations,
-                         seed) {
+                         strata, seed) {
   annotate("tl.survival", given())
 }
 
@@ -45,22 +48,25 @@ add_associations <- function(x, groupby, columns, n_permutations, seed) annotate
 
 #' What drives each subtype: markers, network modules and pathways
 #'
-#' `find_markers()` tests each subtype against the rest with limma's moderated t. Its p-values reuse the data
-#' that made the subtypes, so take them as a ranking. `find_modules()` finds each subtype's best-scoring
-#' connected part of an interaction network. `test_enrichment()` tests modules or markers against gene sets.
+#' `find_markers()` ranks each feature by how far a subtype differs in it from the rest. Quote its `effect`: the
+#' p-values reuse the data that made the subtypes. `find_modules()` finds each subtype's best-scoring connected part
+#' of an interaction network. `test_enrichment()` finds the gene sets that are up or down in each subtype.
 #' Each `add_*()` returns the cohort with the answer kept in it, for the next step, the plots and the report.
 #'
 #' @inheritParams test_survival
 #' @inheritParams psdf
 #' @param transform `"ranks"` tests rank-normal scores, so that outliers cannot decide; `"none"` is plain limma.
+#' @param covariates Columns to hold constant. By default those that [adjust_cohort()] took out; `character()` for
+#'   none.
+#' @param view The expression view. By default, one named like RNA.
 #' @param network A path, or a data frame of two columns of gene symbols.
 #' @param groups The subtypes to do. By default, all.
 #' @param markers Your own tests in place of `find_markers()`: limma's `eBayes()` fit or `topTable()`, or a data
 #'   frame with `gene` and `p_value`.
 #' @param fdr The false discovery rate at which a gene scores zero.
-#' @param gene_sets The path of a GMT file, or a named list of gene symbols.
-#' @param genes `"modules"`, `"markers"`, gene symbols, or a named list of them. By default, the modules if
-#'   `add_modules()` kept some, and otherwise the markers.
+#' @param gene_sets The path of a GMT file, or a named list of genes. By default, MSigDB's Hallmark sets.
+#' @param genes `"ranked"`, the default, tests all genes of the expression view, as limma's `cameraPR()` does.
+#'   `"markers"`, `"modules"`, a vector of genes or a named list of them are tested for over-representation.
 #' @param background The genes to test against. By default, those measured.
 #' @param min_size,max_size Only gene sets of this many measured genes are tested.
 #' @param alpha,n_top A marker is used if its adjusted p-value is below `alpha` and it is among the `n_top` best.
@@ -70,17 +76,14 @@ add_associations <- function(x, groupby, columns, n_permutations, seed) annotate
 #'   `map`. `add_*()`: the cohort.
 #' @examples
 #' cohort <- add_markers(tcga_acc(), "COC")
-#' markers <- finding(cohort, "markers", "COC")
-#' head(markers)
-#'
-#' genes <- unique(markers$gene)
-#' test_enrichment(cohort, list(first = genes[1:20], last = genes[150:190]), "COC")$table
+#' finding(cohort, "markers", "COC")
+#' test_enrichment(cohort, groupby = "COC")$table
 #' @export
-find_markers <- function(x, groupby, views, transform) ask("tl.markers", given())
+find_markers <- function(x, groupby, views, transform, covariates) ask("tl.markers", given())
 
 #' @rdname find_markers
 #' @export
-add_markers <- function(x, groupby, views, transform) annotate("tl.markers", given())
+add_markers <- function(x, groupby, views, transform, covariates) annotate("tl.markers", given())
 
 #' @rdname find_markers
 #' @export
@@ -103,14 +106,14 @@ with_limma_markers <- function(arguments) {
 #' @rdname find_markers
 #' @export
 test_enrichment <- function(x, gene_sets, groupby, genes, background, min_size, max_size, alpha, n_top,
-                            min_overlap, max_nodes) {
+                            min_overlap, max_nodes, view) {
   ask("tl.enrichment", given())
 }
 
 #' @rdname find_markers
 #' @export
 add_enrichment <- function(x, gene_sets, groupby, genes, background, min_size, max_size, alpha, n_top,
-                           min_overlap, max_nodes) {
+                           min_overlap, max_nodes, view) {
   annotate("tl.enrichment", given())
 }
 
@@ -144,7 +147,7 @@ add_mutual_information <- function(x, key, variables, interval, n_jobs) {
 #' Write the report
 #'
 #' One self-contained HTML file: the finding in plain words, the figures, a table of patients, diagnostics and
-#' methods. It runs whichever of the survival, association and marker analyses are not yet kept in `x`.
+#' methods. It runs whichever of its analyses are not yet kept in `x`. The page lists every patient's id.
 #'
 #' @param x A fit.
 #' @param path The file to write.

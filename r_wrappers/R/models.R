@@ -1,7 +1,8 @@
 #' Find subtypes by Patient-Specific Data Fusion
 #'
-#' Clusters patients in all views at once, and learns for each patient whether the views agree (the patient is
-#' then *fused*) and for each feature whether it matters. Views without calls go through [prepare_cohort()].
+#' Finds the subtypes that replicate in all views at once, or one subtype if the cohort cannot be told from a
+#' single cloud. It learns for each patient whether the views agree (the patient is then *fused*) and for each
+#' feature whether it matters. Views without calls go through [prepare_cohort()].
 #' An option that you leave out is chosen by the Python half; see [stratomics_defaults()].
 #'
 #' @param x A [cohort][read_cohort], a `MultiAssayExperiment`, or a named list of matrices, `ExpressionSet`s,
@@ -13,7 +14,7 @@
 #'   views or named by view. By default, learned.
 #' @param feature_weights `"redundancy"` to share one vote among features that repeat each other, `NULL` for
 #'   equal weights, or the name of a column of each view's `var`, with weights from 0 to 10.
-#' @param n_subtypes Cut the hierarchy at this number of subtypes.
+#' @param n_subtypes Cut the hierarchy at this number of subtypes. By default, the number that the evidence supports.
 #' @param n_chains,n_sweeps The number of chains, and of sweeps in each, burn-in included.
 #' @param seed A whole number, which gives the result that `rng` gives in Python. Left out, it is drawn from
 #'   R's generator, so [set.seed()] works; with a `checkpoint` it is fixed instead, so that the run can resume.
@@ -48,8 +49,8 @@ psdf <- function(x, views, main_views, fusion_prior, prior_mass, feature_weights
 #'   frame or `DataFrame` of phenotypes with patients' ids as row names, all of whose columns are used.
 #' @param bands Cut points for numeric phenotypes, as in `list(age = c(40, 60))`. By default, quantiles.
 #' @param max_features The most genomic features to use, over all views or named by view; `NULL` for all.
-#' @param n_subgroups,n_topics,n_classes,n_factors A size, or several to choose among by held-out likelihood.
-#'   Left out, it is chosen from the data.
+#' @param n_subgroups,n_topics,n_classes,n_factors A size; several to choose among by held-out likelihood; or
+#'   `"predictive"` for the size that predicts best. Left out, it is chosen from the data.
 #' @param subgroup_prior,topic_prior,phenotype_prior,genomic_prior,class_prior,level_prior The concentrations
 #'   of the Dirichlet priors.
 #' @param min_patients Smaller groups are not divided.
@@ -142,11 +143,15 @@ add_comparison <- function(x, phenotypes, views, bands, max_features, models, ho
 #' `log_predictive()` says how probable their data are under a model of phenotypes.
 #'
 #' @param object,x A fit.
+#' @param scale For `predict()`, `"check"` brings the new values to the fit's scale, and refuses those that cannot be
+#'   brought there; `"recalibrate"` standardises each feature within a new cohort of 30 or more; `"trust"` does
+#'   neither. For `log_predictive()`, as in [conform_cohort()].
 #' @inheritParams discretize_views
 #' @inheritParams subtypes
 #' @param ... Not used.
-#' @return A data frame with a row a patient. From `predict()`: `subtype`, `confidence`, `p_fused`, and each
-#'   subtype's probability. From `log_predictive()`: `log_likelihood` and `n_observed`.
+#' @seealso [make_signature()], to assign patients where the fit's own may not go.
+#' @return A data frame with a row a patient. From `predict()`: `subtype`, `confidence`, `p_fused`, each subtype's
+#'   probability, and `atypical`. From `log_predictive()`: `log_likelihood` and `n_observed`.
 #' @examples
 #' cohort <- simulate_fusion(seed = 1)
 #' fit <- psdf(subset(cohort, -(1:5)), n_chains = 4, seed = 1)
@@ -185,4 +190,4 @@ patient_similarity <- function(x, key, view, patients) as.matrix(ask("tl.similar
 
 #' @rdname chain_diagnostics
 #' @export
-describe_fit <- function(x, key) ask("report.summary", given())
+describe_fit <- function(x, key) in_r_words(ask("report.summary", given()))

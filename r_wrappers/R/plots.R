@@ -4,7 +4,7 @@
 #' `par(mfrow = )`. For a paper, give `file` a name that ends in `.pdf` or `.svg` and get vector graphics.
 #' `plot(fit, "fusion")` is `plot_fusion(fit)`.
 #'
-#' * `plot_heatmap()`: the calls of each view, patients by subtype, under their probabilities of fusion.
+#' * `plot_heatmap()`: the calls of each view, patients by subtype, under their fusion and clinical tracks.
 #' * `plot_similarity()`: the probability that two patients share a cluster.
 #' * `plot_fusion()`: each patient's probability of fusion.
 #' * `plot_features()`: the evidence for each feature, along the genome.
@@ -18,14 +18,20 @@
 #' @inheritParams subtypes
 #' @param views The views to show.
 #' @param n_features The number of features to show for each view.
-#' @param sort_by `"rank"`, or `"subtype"` to group the features by the subtype in which they are highest.
+#' @param sort_by `"genome"` puts copy number in genome order, `"subtype"` groups the features by the subtype in which
+#'   they are highest, and `"rank"` puts the best first.
+#' @param tracks Columns of `x$obs` to draw as strips, or `character()` for none. By default, the four that follow
+#'   the subtypes most closely.
+#' @param genes Up to 40 genes to show and name.
+#' @param groupby A column of `x$obs` by which to group the patients, in place of a fit.
 #' @param view The name of a view, for the clusters of that view alone. By default, the main views' average.
 #' @param patients `"all"`, `"fused"` or `"unfused"`.
 #' @param statistic `"log_bayes_factor"` or `"p_selected"`.
 #' @param quantities The names of the traces to show.
 #' @param file Save the plot here instead of drawing it.
 #' @return `x`, invisibly.
-#' @seealso [plot_survival()] and [plot_subgroups()] for the other plots.
+#' @seealso [plot_replicability()], [plot_copy_number()], [plot_survival()] and [plot_subgroups()] for the other
+#'   plots, and [plot_data()] for their numbers.
 #' @examples
 #' fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)
 #' plot(fit)
@@ -33,13 +39,15 @@
 #' @export
 plot.stratomics <- function(x, type = NULL, ...) {
   if (is.null(type)) type <- ask("_r_exchange.main_plot", list(x = x, key = find_key(x, list(...)[["key"]])))
-  types <- sub("^plot_", "", grep("^plot_", names(counterparts()), value = TRUE))
+  types <- setdiff(sub("^plot_", "", grep("^plot_", names(counterparts()), value = TRUE)), c("data", "validation"))
   get(paste0("plot_", one_of(type, types, "type")))(x, ...)
 }
 
 #' @rdname plot.stratomics
 #' @export
-plot_heatmap <- function(x, key, views, n_features, sort_by, file) draw("pl.heatmap", given())
+plot_heatmap <- function(x, key, views, n_features, sort_by, tracks, genes, groupby, file) {
+  draw("pl.heatmap", given())
+}
 
 #' @rdname plot.stratomics
 #' @export

@@ -2,12 +2,12 @@
 #'
 #' The models work on calls, such as loss, normal and gain. They run `prepare_cohort()` on any view that has
 #' none: it discretises, and then selects features in large views. Call `discretize_views()` first to set the
-#' rules yourself. `conform_cohort()` applies a fit's rules to new patients, as [predict()][predict.stratomics]
-#' does.
+#' rules yourself. `conform_cohort()` applies a cohort's rules to new patients.
 #'
 #' @inheritParams psdf
 #' @param kinds What the values are, for all views or named by view: `"calls"`, `"log_ratio"`, `"absolute"`,
-#'   `"continuous"`, `"counts"`, `"binary"` or `"categorical"`. Left out, it is inferred and reported.
+#'   `"copies_minus_2"`, `"continuous"`, `"counts"`, `"log_counts"`, `"binary"` or `"categorical"`. Left out, it is
+#'   inferred and reported.
 #' @param quantiles,thresholds Where to cut continuous values, and log ratios; or a list named by view.
 #' @param five_levels Whether deep losses and amplifications are levels of their own.
 #' @param keep_sex_chromosomes Whether to use features on X and Y.

@@ -1,7 +1,8 @@
 # A saved fit can be read where there is no Python.
 
 fit_keys <- function(x) {
-  names(Filter(function(entry) is.list(entry) && all(c("model", "format", "version", "params") %in% names(entry)), x$uns))
+  is_fit <- function(entry) is.list(entry) && all(c("model", "format", "version", "params") %in% names(entry))
+  names(Filter(is_fit, x$uns))
 }
 
 # Python picks the default fit, and leaves its answer on each cohort that it hands to R.
@@ -36,13 +37,14 @@ one_of <- function(value, options, name) {
 #'
 #' @param x A fit; for `as.matrix()`, `as.data.frame()`, `feature_table()` and `finding()`, any cohort.
 #' @param level Another level of the hierarchy of [psdf()]: a number of subtypes from `subtype_levels()`, or
-#'   `"fine"` for nested labels such as `"2.1"`. `"fused"` gives the subtypes of the fused patients, and
-#'   `"broad"` the first stage of [two_stage()].
+#'   `"fine"` for nested labels such as `"2.1"`. `"fused"` gives the subtypes of the fused patients,
+#'   `"cluster"` the partition that the posterior similarity alone gives, and `"broad"` the first stage of
+#'   [two_stage()].
 #' @param key The name of the fit, if the cohort holds several. By default, the latest. For `finding()` it may
 #'   also be a column by which an analysis was grouped.
 #' @param name What to get: an analysis kept by an `add_*()` function (`"survival"`, `"associations"`,
-#'   `"markers"`, `"network_modules"`, `"enrichment"`, `"mutual_information"`) or a part of the fit, such as
-#'   `"params"`, `"n_clusters"` or `"profiles"`.
+#'   `"markers"`, `"network_modules"`, `"enrichment"`, `"describe"`, `"confounding"`, `"mutual_information"`) or a
+#'   part of the fit, such as `"evidence"`, `"params"`, `"n_clusters"` or `"profiles"`.
 #' @param view The name of a view.
 #' @param layer `"calls"` or another of the view's layers. By default, the values as given.
 #' @param row.names,optional,... Ignored.

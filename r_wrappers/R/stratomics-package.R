@@ -1,6 +1,7 @@
 #' @section Where to start:
 #' [psdf()] finds subtypes, and [mixed_factor()] adds clinical phenotypes. [read_cohort()] reads files.
-#' [test_survival()], [find_markers()], [plot()][plot.stratomics] and [write_report()] follow a fit up.
+#' [describe_subtypes()], [test_survival()], [test_confounding()], [plot()][plot.stratomics] and [write_report()]
+#' follow a fit up. [make_signature()] and [validate_subtypes()] carry its subtypes to another cohort.
 #' [install_stratomics()] sets up the Python half, which starts at the first call that needs it.
 #'
 #' @section Messages and errors:

@@ -29,7 +29,8 @@ also be a column by which an analysis was grouped.}
 }
 \description{
 \code{add_subtypes()} puts the subtypes into your own object, matched by id. \code{as_multiassay()} makes a new
-\code{MultiAssayExperiment} of the whole cohort. \code{coda::as.mcmc.list()} gives the chains' traces.
+\code{MultiAssayExperiment} of the whole cohort, in which each view's first assay, \code{values}, is its matrix and its
+layers follow. \code{coda::as.mcmc.list()} gives the chains' traces.
 }
 \examples{
 cohort <- simulate_fusion(seed = 1)

@@ -68,8 +68,8 @@ frame or \code{DataFrame} of phenotypes with patients' ids as row names, all of 
 
 \item{n_folds}{Use this many folds instead.}
 
-\item{n_subgroups, n_topics, n_classes, n_factors}{A size, or several to choose among by held-out likelihood.
-Left out, it is chosen from the data.}
+\item{n_subgroups, n_topics, n_classes, n_factors}{A size; several to choose among by held-out likelihood; or
+\code{"predictive"} for the size that predicts best. Left out, it is chosen from the data.}
 
 \item{n_chains, n_sweeps}{The number of chains, and of sweeps in each, burn-in included.}
 

@@ -36,7 +36,8 @@ conform_cohort(x, newdata, views, scale)
 \item{views}{The names of the views to use. By default, all.}
 
 \item{kinds}{What the values are, for all views or named by view: \code{"calls"}, \code{"log_ratio"}, \code{"absolute"},
-\code{"continuous"}, \code{"counts"}, \code{"binary"} or \code{"categorical"}. Left out, it is inferred and reported.}
+\code{"copies_minus_2"}, \code{"continuous"}, \code{"counts"}, \code{"log_counts"}, \code{"binary"} or \code{"categorical"}. Left out, it is
+inferred and reported.}
 
 \item{quantiles, thresholds}{Where to cut continuous values, and log ratios; or a list named by view.}
 
@@ -57,8 +58,7 @@ The cohort, with \code{layers$calls} and \code{var$set_aside} in each view. \cod
 \description{
 The models work on calls, such as loss, normal and gain. They run \code{prepare_cohort()} on any view that has
 none: it discretises, and then selects features in large views. Call \code{discretize_views()} first to set the
-rules yourself. \code{conform_cohort()} applies a fit's rules to new patients, as \link[=predict.stratomics]{predict()}
-does.
+rules yourself. \code{conform_cohort()} applies a cohort's rules to new patients.
 }
 \examples{
 cohort <- discretize_views(tcga_acc(), quantiles = list(expression = c(0.2, 0.8)))

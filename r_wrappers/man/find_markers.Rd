@@ -9,9 +9,9 @@
 \alias{add_enrichment}
 \title{What drives each subtype: markers, network modules and pathways}
 \usage{
-find_markers(x, groupby, views, transform)
+find_markers(x, groupby, views, transform, covariates)
 
-add_markers(x, groupby, views, transform)
+add_markers(x, groupby, views, transform, covariates)
 
 find_modules(x, network, groupby, groups, markers, fdr)
 
@@ -28,7 +28,8 @@ test_enrichment(
   alpha,
   n_top,
   min_overlap,
-  max_nodes
+  max_nodes,
+  view
 )
 
 add_enrichment(
@@ -42,7 +43,8 @@ add_enrichment(
   alpha,
   n_top,
   min_overlap,
-  max_nodes
+  max_nodes,
+  view
 )
 }
 \arguments{
@@ -54,6 +56,9 @@ add_enrichment(
 
 \item{transform}{\code{"ranks"} tests rank-normal scores, so that outliers cannot decide; \code{"none"} is plain limma.}
 
+\item{covariates}{Columns to hold constant. By default those that \code{\link[=adjust_cohort]{adjust_cohort()}} took out; \code{character()} for
+none.}
+
 \item{network}{A path, or a data frame of two columns of gene symbols.}
 
 \item{groups}{The subtypes to do. By default, all.}
@@ -63,10 +68,10 @@ frame with \code{gene} and \code{p_value}.}
 
 \item{fdr}{The false discovery rate at which a gene scores zero.}
 
-\item{gene_sets}{The path of a GMT file, or a named list of gene symbols.}
+\item{gene_sets}{The path of a GMT file, or a named list of genes. By default, MSigDB's Hallmark sets.}
 
-\item{genes}{\code{"modules"}, \code{"markers"}, gene symbols, or a named list of them. By default, the modules if
-\code{add_modules()} kept some, and otherwise the markers.}
+\item{genes}{\code{"ranked"}, the default, tests all genes of the expression view, as limma's \code{cameraPR()} does.
+\code{"markers"}, \code{"modules"}, a vector of genes or a named list of them are tested for over-representation.}
 
 \item{background}{The genes to test against. By default, those measured.}
 
@@ -75,6 +80,8 @@ frame with \code{gene} and \code{p_value}.}
 \item{alpha, n_top}{A marker is used if its adjusted p-value is below \code{alpha} and it is among the \code{n_top} best.}
 
 \item{min_overlap, max_nodes}{The overlap that joins two pathways in the map, and the most that it shows.}
+
+\item{view}{The expression view. By default, one named like RNA.}
 }
 \value{
 \code{find_markers()}: a data frame with a row for each subtype and feature. \code{find_modules()}: a list with
@@ -82,16 +89,13 @@ the data frames \code{modules}, \code{nodes} and \code{edges}. \code{test_enrich
 \code{map}. \verb{add_*()}: the cohort.
 }
 \description{
-\code{find_markers()} tests each subtype against the rest with limma's moderated t. Its p-values reuse the data
-that made the subtypes, so take them as a ranking. \code{find_modules()} finds each subtype's best-scoring
-connected part of an interaction network. \code{test_enrichment()} tests modules or markers against gene sets.
+\code{find_markers()} ranks each feature by how far a subtype differs in it from the rest. Quote its \code{effect}: the
+p-values reuse the data that made the subtypes. \code{find_modules()} finds each subtype's best-scoring connected part
+of an interaction network. \code{test_enrichment()} finds the gene sets that are up or down in each subtype.
 Each \verb{add_*()} returns the cohort with the answer kept in it, for the next step, the plots and the report.
 }
 \examples{
 cohort <- add_markers(tcga_acc(), "COC")
-markers <- finding(cohort, "markers", "COC")
-head(markers)
-
-genes <- unique(markers$gene)
-test_enrichment(cohort, list(first = genes[1:20], last = genes[150:190]), "COC")$table
+finding(cohort, "markers", "COC")
+test_enrichment(cohort, groupby = "COC")$table
 }

@@ -32,7 +32,8 @@ and unless ready, \code{problem} and \code{advice}.
 \description{
 The samplers run in the Python package \code{stratomics}. \code{install_stratomics()} installs it in a virtual
 environment of its own, which later sessions find by themselves. To use another Python, set the variable
-\code{RETICULATE_PYTHON} before the first call. \code{stratomics_status()} says what was found and how to fix it.
+\code{RETICULATE_PYTHON} before the first call. \code{stratomics_status()} says what was found and how to fix it. It
+downloads nothing.
 }
 \examples{
 stratomics_status()

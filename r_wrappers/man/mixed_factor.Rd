@@ -92,8 +92,8 @@ frame or \code{DataFrame} of phenotypes with patients' ids as row names, all of 
 
 \item{max_features}{The most genomic features to use, over all views or named by view; \code{NULL} for all.}
 
-\item{n_subgroups, n_topics, n_classes, n_factors}{A size, or several to choose among by held-out likelihood.
-Left out, it is chosen from the data.}
+\item{n_subgroups, n_topics, n_classes, n_factors}{A size; several to choose among by held-out likelihood; or
+\code{"predictive"} for the size that predicts best. Left out, it is chosen from the data.}
 
 \item{subgroup_prior, topic_prior, phenotype_prior, genomic_prior, class_prior, level_prior}{The concentrations
 of the Dirichlet priors.}

@@ -12,7 +12,7 @@
 \usage{
 \method{plot}{stratomics}(x, type = NULL, ...)
 
-plot_heatmap(x, key, views, n_features, sort_by, file)
+plot_heatmap(x, key, views, n_features, sort_by, tracks, genes, groupby, file)
 
 plot_similarity(x, key, view, patients, file)
 
@@ -39,7 +39,15 @@ also be a column by which an analysis was grouped.}
 
 \item{n_features}{The number of features to show for each view.}
 
-\item{sort_by}{\code{"rank"}, or \code{"subtype"} to group the features by the subtype in which they are highest.}
+\item{sort_by}{\code{"genome"} puts copy number in genome order, \code{"subtype"} groups the features by the subtype in which
+they are highest, and \code{"rank"} puts the best first.}
+
+\item{tracks}{Columns of \code{x$obs} to draw as strips, or \code{character()} for none. By default, the four that follow
+the subtypes most closely.}
+
+\item{genes}{Up to 40 genes to show and name.}
+
+\item{groupby}{A column of \code{x$obs} by which to group the patients, in place of a fit.}
 
 \item{file}{Save the plot here instead of drawing it.}
 
@@ -61,7 +69,7 @@ The plots are drawn as pictures on the current graphics device, so they work in 
 }
 \details{
 \itemize{
-\item \code{plot_heatmap()}: the calls of each view, patients by subtype, under their probabilities of fusion.
+\item \code{plot_heatmap()}: the calls of each view, patients by subtype, under their fusion and clinical tracks.
 \item \code{plot_similarity()}: the probability that two patients share a cluster.
 \item \code{plot_fusion()}: each patient's probability of fusion.
 \item \code{plot_features()}: the evidence for each feature, along the genome.
@@ -75,5 +83,6 @@ plot(fit)
 plot_similarity(fit, patients = "fused", file = tempfile(fileext = ".pdf"))
 }
 \seealso{
-\code{\link[=plot_survival]{plot_survival()}} and \code{\link[=plot_subgroups]{plot_subgroups()}} for the other plots.
+\code{\link[=plot_replicability]{plot_replicability()}}, \code{\link[=plot_copy_number]{plot_copy_number()}}, \code{\link[=plot_survival]{plot_survival()}} and \code{\link[=plot_subgroups]{plot_subgroups()}} for the other
+plots, and \code{\link[=plot_data]{plot_data()}} for their numbers.
 }

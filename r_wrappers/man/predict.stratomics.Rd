@@ -17,14 +17,15 @@ log_predictive(x, newdata, key, scale)
 \item{key}{The name of the fit, if the cohort holds several. By default, the latest. For \code{finding()} it may
 also be a column by which an analysis was grouped.}
 
-\item{scale}{\code{"check"} refuses data on another scale, \code{"recalibrate"} cuts them at their own quantiles, and
-\code{"trust"} applies the stored rules unchecked.}
+\item{scale}{For \code{predict()}, \code{"check"} brings the new values to the fit's scale, and refuses those that cannot be
+brought there; \code{"recalibrate"} standardises each feature within a new cohort of 30 or more; \code{"trust"} does
+neither. For \code{log_predictive()}, as in \code{\link[=conform_cohort]{conform_cohort()}}.}
 
 \item{...}{Not used.}
 }
 \value{
-A data frame with a row a patient. From \code{predict()}: \code{subtype}, \code{confidence}, \code{p_fused}, and each
-subtype's probability. From \code{log_predictive()}: \code{log_likelihood} and \code{n_observed}.
+A data frame with a row a patient. From \code{predict()}: \code{subtype}, \code{confidence}, \code{p_fused}, each subtype's
+probability, and \code{atypical}. From \code{log_predictive()}: \code{log_likelihood} and \code{n_observed}.
 }
 \description{
 \code{predict()} places new patients, even one, or with a view or some genes missing, in the subtypes of a fit.
@@ -34,4 +35,7 @@ subtype's probability. From \code{log_predictive()}: \code{log_likelihood} and \
 cohort <- simulate_fusion(seed = 1)
 fit <- psdf(subset(cohort, -(1:5)), n_chains = 4, seed = 1)
 predict(fit, subset(cohort, 1:5))
+}
+\seealso{
+\code{\link[=make_signature]{make_signature()}}, to assign patients where the fit's own may not go.
 }

@@ -37,7 +37,7 @@ views or named by view. By default, learned.}
 \item{feature_weights}{\code{"redundancy"} to share one vote among features that repeat each other, \code{NULL} for
 equal weights, or the name of a column of each view's \code{var}, with weights from 0 to 10.}
 
-\item{n_subtypes}{Cut the hierarchy at this number of subtypes.}
+\item{n_subtypes}{Cut the hierarchy at this number of subtypes. By default, the number that the evidence supports.}
 
 \item{n_chains, n_sweeps}{The number of chains, and of sweeps in each, burn-in included.}
 
@@ -59,8 +59,9 @@ The cohort with the fit in it: a plain list that needs no Python to be printed, 
 See \code{\link[=subtypes]{subtypes()}} for what it holds, and \link[=plot.stratomics]{plot()} for pictures.
 }
 \description{
-Clusters patients in all views at once, and learns for each patient whether the views agree (the patient is
-then \emph{fused}) and for each feature whether it matters. Views without calls go through \code{\link[=prepare_cohort]{prepare_cohort()}}.
+Finds the subtypes that replicate in all views at once, or one subtype if the cohort cannot be told from a
+single cloud. It learns for each patient whether the views agree (the patient is then \emph{fused}) and for each
+feature whether it matters. Views without calls go through \code{\link[=prepare_cohort]{prepare_cohort()}}.
 An option that you leave out is chosen by the Python half; see \code{\link[=stratomics_defaults]{stratomics_defaults()}}.
 }
 \examples{

@@ -16,7 +16,12 @@ read_cohort(
   genes_build,
   sequenced,
   event_values,
-  reference
+  reference,
+  value_column,
+  id_column,
+  separator,
+  decimal,
+  profiles
 )
 
 as_cohort(x, experiments, assay)
@@ -26,13 +31,15 @@ make_cohort(views, obs, ...)
 \arguments{
 \item{views}{A named list with one source for each view: a matrix or data frame with features in rows, an
 \code{ExpressionSet}, a \code{SummarizedExperiment}, a \code{cghCall} or another object of CGHcall or QDNAseq, a view
-from a \link[=read_matrix]{reader}, or the path of a file. Or one of: a cohort, a \code{MultiAssayExperiment}, the
-path of an \code{.h5mu} file or of a cBioPortal study. For \code{make_cohort()}, a named list of views.}
+from a \link[=read_matrix]{reader}, the path of a file, or a folder or pattern such as \code{"cnvkit/*.cns"} with a
+file for each sample. Or one of: a cohort, a \code{MultiAssayExperiment}, the path of an \code{.h5mu} file, of a
+cBioPortal study or of a GDC download. For \code{make_cohort()}, a named list of views.}
 
 \item{clinical, obs}{A data frame or \code{DataFrame} with a row a patient and ids as row names. \code{clinical} may
 also have the ids in a column, or be a path or a list of these.}
 
-\item{samples}{The patient of each sample: a character vector named by sample, or a file of two columns.}
+\item{samples}{The patient of each sample: a character vector named by sample, a file of two columns, or a
+sample sheet of the GDC.}
 
 \item{patients_in}{\code{"rows"} or \code{"columns"}, for all views or named by view, where matching leaves it open.}
 
@@ -45,6 +52,17 @@ also have the ids in a column, or be a path or a list of these.}
 \item{event_values}{The values of the survival status that mean an event, if they are unusual.}
 
 \item{reference}{A fit whose features guide the reading of new patients, for \link[=predict.stratomics]{predict()}.}
+
+\item{value_column}{The column to read where a file has several measures, such as \code{"tpm_unstranded"}.}
+
+\item{id_column}{The column that names the rows; for clinical data, the patients.}
+
+\item{separator, decimal}{The character between cells (or \code{"tab"}, or \code{"space"}) and the decimal mark. By default
+they are found from the first lines. \code{read_cohort()} also takes these four options named by view, with
+\code{"clinical"} for those tables.}
+
+\item{profiles}{The views of a study to read, among \code{"cn"}, \code{"expression"}, \code{"mutations"}, \code{"methylation"},
+\code{"protein"} and \code{"mirna"}; by default the first three. Or, named by view, each profile's id or file.}
 
 \item{x}{A cohort, or whatever \code{read_cohort()} takes as \code{views}.}
 

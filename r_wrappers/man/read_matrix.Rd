@@ -10,15 +10,32 @@
 \alias{read_network}
 \title{Read the files of cancer genomics}
 \usage{
-read_matrix(path, patients_in, sheet)
+read_matrix(
+  path,
+  patients_in,
+  sheet,
+  value_column,
+  id_column,
+  separator,
+  decimal
+)
 
 read_cbioportal(path, profiles, genes, genes_build, event_values)
 
-read_clinical(path, id_column, sheet, event_values)
+read_clinical(path, id_column, sheet, event_values, separator, decimal)
 
-read_seg(path, genes, build, genes_build, max_regions)
+read_seg(
+  path,
+  genes,
+  build,
+  genes_build,
+  max_regions,
+  value_column,
+  separator,
+  decimal
+)
 
-read_maf(path, sequenced, panels, keep_filtered)
+read_maf(path, sequenced, panels, keep_filtered, keep_germline)
 
 read_gene_sets(path)
 
@@ -31,13 +48,20 @@ read_network(path, columns)
 
 \item{sheet}{The name of a workbook's sheet.}
 
-\item{profiles}{The study's profiles to read.}
+\item{value_column}{The column to read where a file has several measures, such as \code{"tpm_unstranded"}.}
+
+\item{id_column}{The column that names the rows; for clinical data, the patients.}
+
+\item{separator, decimal}{The character between cells (or \code{"tab"}, or \code{"space"}) and the decimal mark. By default
+they are found from the first lines. \code{read_cohort()} also takes these four options named by view, with
+\code{"clinical"} for those tables.}
+
+\item{profiles}{The views of a study to read, among \code{"cn"}, \code{"expression"}, \code{"mutations"}, \code{"methylation"},
+\code{"protein"} and \code{"mirna"}; by default the first three. Or, named by view, each profile's id or file.}
 
 \item{genes}{Gene positions, as a path or data frame, on which to lay a SEG file.}
 
 \item{event_values}{The values of the survival status that mean an event, if they are unusual.}
-
-\item{id_column}{The column of patients' ids.}
 
 \item{build, genes_build}{The genome build of a SEG file and of \code{genes}: \code{"hg18"}, \code{"hg19"} or \code{"hg38"}.}
 
@@ -47,7 +71,8 @@ read_network(path, columns)
 
 \item{panels}{The genes sequenced for each patient, where that was not the whole exome.}
 
-\item{keep_filtered}{Whether to count mutations that failed the caller's filters.}
+\item{keep_filtered, keep_germline}{Whether to count mutations that failed the caller's filters, and those marked
+as germline.}
 
 \item{columns}{The two columns that hold the genes of an edge.}
 }

@@ -11,7 +11,8 @@ Finds cancer subtypes in copy number, expression, mutations and clinical data of
 \section{Where to start}{
 
 \code{\link[=psdf]{psdf()}} finds subtypes, and \code{\link[=mixed_factor]{mixed_factor()}} adds clinical phenotypes. \code{\link[=read_cohort]{read_cohort()}} reads files.
-\code{\link[=test_survival]{test_survival()}}, \code{\link[=find_markers]{find_markers()}}, \link[=plot.stratomics]{plot()} and \code{\link[=write_report]{write_report()}} follow a fit up.
+\code{\link[=describe_subtypes]{describe_subtypes()}}, \code{\link[=test_survival]{test_survival()}}, \code{\link[=test_confounding]{test_confounding()}}, \link[=plot.stratomics]{plot()} and \code{\link[=write_report]{write_report()}}
+follow a fit up. \code{\link[=make_signature]{make_signature()}} and \code{\link[=validate_subtypes]{validate_subtypes()}} carry its subtypes to another cohort.
 \code{\link[=install_stratomics]{install_stratomics()}} sets up the Python half, which starts at the first call that needs it.
 }
 

@@ -25,15 +25,16 @@ feature_table(x)
 \item{x}{A fit; for \code{as.matrix()}, \code{as.data.frame()}, \code{feature_table()} and \code{finding()}, any cohort.}
 
 \item{level}{Another level of the hierarchy of \code{\link[=psdf]{psdf()}}: a number of subtypes from \code{subtype_levels()}, or
-\code{"fine"} for nested labels such as \code{"2.1"}. \code{"fused"} gives the subtypes of the fused patients, and
-\code{"broad"} the first stage of \code{\link[=two_stage]{two_stage()}}.}
+\code{"fine"} for nested labels such as \code{"2.1"}. \code{"fused"} gives the subtypes of the fused patients,
+\code{"cluster"} the partition that the posterior similarity alone gives, and \code{"broad"} the first stage of
+\code{\link[=two_stage]{two_stage()}}.}
 
 \item{key}{The name of the fit, if the cohort holds several. By default, the latest. For \code{finding()} it may
 also be a column by which an analysis was grouped.}
 
 \item{name}{What to get: an analysis kept by an \verb{add_*()} function (\code{"survival"}, \code{"associations"},
-\code{"markers"}, \code{"network_modules"}, \code{"enrichment"}, \code{"mutual_information"}) or a part of the fit, such as
-\code{"params"}, \code{"n_clusters"} or \code{"profiles"}.}
+\code{"markers"}, \code{"network_modules"}, \code{"enrichment"}, \code{"describe"}, \code{"confounding"}, \code{"mutual_information"}) or a
+part of the fit, such as \code{"evidence"}, \code{"params"}, \code{"n_clusters"} or \code{"profiles"}.}
 
 \item{row.names, optional, ...}{Ignored.}
 
@@ -54,7 +55,8 @@ clinical column that has one of those names gets the prefix \code{clinical_}.
 }
 \description{
 Every vector, matrix and table here has the cohort's patients in one order, so they can be passed together
-to \code{limma::lmFit()} or \code{survival::survdiff()}. None of these functions needs Python.
+to \code{limma::lmFit()} or \code{survival::survdiff()}. None of these functions needs Python; where there is one,
+\code{finding()} refuses an analysis whose patients or data have changed since.
 }
 \examples{
 fit <- psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1)

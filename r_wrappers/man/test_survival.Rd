@@ -17,6 +17,7 @@ test_survival(
   fused,
   reference,
   n_permutations,
+  strata,
   seed
 )
 
@@ -30,6 +31,7 @@ add_survival(
   fused,
   reference,
   n_permutations,
+  strata,
   seed
 )
 
@@ -54,18 +56,22 @@ add_associations(x, groupby, columns, n_permutations, seed)
 
 \item{n_permutations}{The number of permutations.}
 
+\item{strata}{Columns, such as the stage or the hospital, within whose values patients are compared.}
+
 \item{seed}{A whole number, which gives the result that \code{rng} gives in Python. Left out, it is drawn from
 R's generator, so \code{\link[=set.seed]{set.seed()}} works; with a \code{checkpoint} it is fixed instead, so that the run can resume.}
 
 \item{columns}{The clinical columns to test. By default, all that are usable.}
 }
 \value{
-\code{test_survival()}: a list of \code{test} and the data frames \code{groups}, \code{curves} and \code{cox}.
+\code{test_survival()}: a list of \code{test}, \code{overall}, and the data frames \code{groups}, \code{curves}, \code{cox} and
+\code{proportional_hazards}.
 \code{test_associations()}: a data frame with a row a column, strongest first. \verb{add_*()}: the cohort.
 }
 \description{
-\code{test_survival()} gives Kaplan-Meier curves, the log-rank test with a permutation p-value, and Cox hazard
-ratios. \code{test_associations()} tests the subtypes against clinical columns, which also exposes batch effects.
+\code{test_survival()} gives Kaplan-Meier curves, the log-rank test with a permutation p-value, Cox hazard ratios,
+one overall test after the covariates, and a check of proportional hazards. \code{test_associations()} tests the
+subtypes against clinical columns. For batches, see \code{\link[=test_confounding]{test_confounding()}}.
 }
 \details{
 Each analysis of this package has two forms. One returns the answer. The other, \verb{add_*()}, returns the cohort

@@ -18,14 +18,14 @@ also be a column by which an analysis was grouped.}
 
 \item{network}{A path, or a data frame of two columns of gene symbols.}
 
-\item{gene_sets}{The path of a GMT file, or a named list of gene symbols.}
+\item{gene_sets}{The path of a GMT file, or a named list of genes. By default, MSigDB's Hallmark sets.}
 }
 \value{
 The cohort with those analyses kept in it, invisibly.
 }
 \description{
 One self-contained HTML file: the finding in plain words, the figures, a table of patients, diagnostics and
-methods. It runs whichever of the survival, association and marker analyses are not yet kept in \code{x}.
+methods. It runs whichever of its analyses are not yet kept in \code{x}. The page lists every patient's id.
 }
 \examples{
 write_report(psdf(simulate_fusion(seed = 1), n_chains = 4, seed = 1), tempfile(fileext = ".html"))

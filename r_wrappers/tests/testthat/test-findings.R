@@ -3,9 +3,9 @@ test_that("a fit feeds survdiff and lmFit directly, and our figures are theirs",
   expect_equal(test_survival(acc_fit)$test$statistic, theirs$chisq, tolerance = 1e-8)
 
   design <- stats::model.matrix(~ I(subtype == "1"), acc_fit)
-  theirs <- limma::eBayes(limma::lmFit(as.matrix(acc_fit, "expression"), design))
   ours <- subset(find_markers(acc_fit, views = "expression", transform = "none"), group == "1")
-  expect_equal(ours$t, unname(theirs$t[as.character(ours$feature), 2]), tolerance = 1e-5)
+  theirs <- limma::eBayes(limma::lmFit(as.matrix(acc_fit, "expression")[as.character(ours$feature), ], design))
+  expect_equal(ours$t, unname(theirs$t[, 2]), tolerance = 1e-5)
 })
 
 test_that("a column added in R can be a grouping or a covariate", {

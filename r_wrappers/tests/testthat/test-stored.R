@@ -34,3 +34,18 @@ test_that("what no longer holds is redone or refused, as in Python", {
   calls <- function(x) c(x$views$expression$layers$calls)
   expect_lt(stats::cor(calls(refitted), calls(acc_fit), use = "complete.obs"), -0.8)
 })
+
+test_that("the programs of the first release's README and vignette run unchanged", {
+  skip_if_not_installed("knitr")
+  withr::local_pdf(NULL)
+  program <- function(name) test_path("format1", name)
+  readme <- new.env()
+  expect_output(source(program("readme.R"), local = readme, print.eval = TRUE), "subtypes in 92 patients")
+  expect_gt(nlevels(subtypes(readme$fit)), 1)
+
+  code <- knitr::purl(program("stratomics.Rmd"), withr::local_tempfile(), quiet = TRUE, documentation = 0)
+  vignette <- new.env()
+  expect_output(source(code, local = vignette, print.eval = TRUE), "Chisq=")
+  expect_identical(levels(vignette$annotated$psdf), levels(subtypes(vignette$fit)))
+  expect_identical(nlevels(subtypes(vignette$subgroups)), 2L)
+})
