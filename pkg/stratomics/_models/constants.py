@@ -20,7 +20,7 @@ class Constants(NamedTuple):
     """The largest number of subtypes compared by replicability. Empty gaps may divide them further."""
     level: float = 0.05
     """Of the test against one cloud, and of the tests for gaps."""
-    n_tested_factors: int = 10
+    n_tested_factors: int = 6
     n_twins: int = 99
     n_splits: int = 40
     atypical_z: float = 3.5

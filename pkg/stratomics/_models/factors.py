@@ -50,7 +50,7 @@ class Factors(NamedTuple):
     present: np.ndarray
     """Views by patients."""
     unclipped: np.ndarray
-    """The scores that the same loadings give to values that are neither clipped nor squashed."""
+    """The scores that the same loadings give to values that are not clipped, squashed or split by sign."""
     residual: np.ndarray
     """Views by patients: the squared length, in the units of the scores, of what the factors leave out."""
 
@@ -144,7 +144,7 @@ def _project(mdata: MuData, name: str, projection: Projection) -> Factors:
     for kind, plain in _columns(view, name, pd.Index(features)):
         part, start = slice(start, start + plain.shape[1]), start + plain.shape[1]
         block = (np.clip(_squashed(plain, kind), low[part], high[part]) - centre[part]) * scale[part]
-        centred, missing = (plain - centre[part]) * scale[part], np.isnan(block)
+        centred, missing = (_linear(plain, kind) - centre[part]) * scale[part], np.isnan(block)
         n_observed += block.shape[1]
         if missing.any():
             block[missing] = centred[missing] = 0
@@ -179,13 +179,21 @@ def _squashed(block: np.ndarray, kind: str) -> np.ndarray:
     return np.tanh(block / np.float32(CONSTANTS.ratio_scale)) if kind in RATIO_KINDS else block
 
 
+def _linear(block: np.ndarray, kind: str) -> np.ndarray:
+    """Columns that are linear in the values. Losses and gains are skewed, so both become the call."""
+    if kind != "calls":
+        return block
+    halves = (block[:, 1::2] - block[:, ::2]) / 2
+    return np.stack([-halves, halves], axis=2).reshape(block.shape)
+
+
 def _columns(view: AnnData, name: str, features: pd.Index) -> Iterator[tuple[str, np.ndarray]]:
     """The view's kind, with blocks of every patient's values of these features as numbers."""
     kind, positions = kind_of(view, name), view.var_names.get_indexer(features)
     if (positions < 0).any():
         raise InputError(f"View {name!r} lacks features of the fit: {examples(features[positions < 0])}.")
     if view.X is None:
-        yield kind, dense(view.layers["calls"][:, positions])
+        yield "continuous", dense(view.layers["calls"][:, positions])
         return
     if kind == "binary":
         # Without this, the first factor of mutations is how many a patient has.

@@ -45,9 +45,9 @@ def one_cloud_p_value(points: np.ndarray, runner: Runner, unclipped: np.ndarray 
 
 
 def p_value_among(own: np.ndarray, twins: np.ndarray) -> float:
-    """Each number's gain is standardised over the cohort and its twins, and the largest is the statistic."""
+    """Each number's gain is standardised over the cohort and its twins, and their sum is the statistic."""
     gains = np.vstack([own, twins])
-    statistics = ((gains - gains.mean(axis=0)) / gains.std(axis=0).clip(min=1e-12)).max(axis=1)
+    statistics = ((gains - gains.mean(axis=0)) / gains.std(axis=0).clip(min=1e-12)).sum(axis=1)
     return float(np.mean(statistics >= statistics[0]))
 
 

@@ -18,17 +18,17 @@ _Candidate = tuple[np.ndarray, list[np.ndarray]]
 
 MAX_SUBTYPES = 100
 _DISCORDANT_LEVEL = 0.001
-_N_STARTS, _N_STEPS = 40, 30
+_N_STARTS, _N_STEPS, _N_TRIES = 40, 30, 3
 _CLEAR = 0.5
 """A view is clear about a patient whose nearest centre is at most this share as far as the next."""
 _MIN_PATIENTS = 5
-"""Fewer cannot show a gap: with none between, the p-value of four is 1/16."""
+"""In a subtype. Fewer cannot show a gap: with none between, the p-value of four is 1/16."""
 
 
 def divide(factors: Factors, number: int, pair: tuple[int, int]) -> np.ndarray:
     """Labels from 0, by falling size: `number` groups, and one more for each that an empty gap cuts off."""
     points = factors.scores
-    labels = _settled(points, kmeans(points, number, n_starts=_N_STARTS))
+    labels = _kmeans_without_outliers(points, number)
     while labels.max() + 1 < MAX_SUBTYPES:
         cut_off = (
             _settled(points, np.where(group, labels.max() + 1, labels))
@@ -42,9 +42,28 @@ def divide(factors: Factors, number: int, pair: tuple[int, int]) -> np.ndarray:
     return number_by_size(labels)
 
 
+def _kmeans_without_outliers(points: np.ndarray, number: int) -> np.ndarray:
+    """Patients who would take a centre for just a few are left out of the choice of centres."""
+    kept = points
+    for _ in range(_N_TRIES):
+        labels = kmeans(kept, number, n_starts=_N_STARTS)
+        centres, in_large = centres_of(kept, labels), np.bincount(labels)[labels] >= _MIN_PATIENTS
+        if in_large.all() or not in_large.any():
+            break
+        kept = kept[in_large]
+    return _settled(points, nearest(points, centres))
+
+
 def _settled(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    centres, _ = lloyd(points, centres_of(points, np.unique(labels, return_inverse=True)[1]), _N_STEPS)
-    return np.asarray(np.unique(nearest(points, centres), return_inverse=True)[1])
+    """The groups after Lloyd's iterations. One that is too small is dissolved, the smallest first."""
+    centres = centres_of(points, np.unique(labels, return_inverse=True)[1])
+    while True:
+        centres, _ = lloyd(points, centres, _N_STEPS)
+        labels = nearest(points, centres)
+        sizes = np.bincount(labels, minlength=len(centres))
+        if sizes.min() >= _MIN_PATIENTS or len(centres) == 1:
+            return labels
+        centres = np.delete(centres, sizes.argmin(), axis=0)
 
 
 def _candidates(factors: Factors, labels: np.ndarray, pair: tuple[int, int]) -> Iterator[_Candidate]:
