@@ -16,6 +16,8 @@ class Constants(NamedTuple):
     """The variance given to a view that does not lead, where a leading one has 1."""
     tolerance: float = 0.05
     """A smaller number of subtypes is preferred if its excess replicability is within this of the best."""
+    least_excess: float = 0.25
+    """If no number's excess replicability reaches this, they are ranked by replicability itself."""
     max_number: int = 8
     """The largest number of subtypes compared by replicability. Empty gaps may divide them further."""
     level: float = 0.05

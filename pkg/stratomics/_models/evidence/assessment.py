@@ -17,6 +17,8 @@ from .resampling import MAX_PATIENTS, Task, batch_sizes, run_tasks
 
 _ATYPICAL_CONFIDENCE = 0.5
 _NUMBER_DRAWS = 1000
+_REFIT_SPREAD = 0.075
+"""About how far a number's excess replicability moves when a fifth of the patients are left out."""
 _BLOCK = 4096
 _MIN_SPREAD = 0.1
 """Of log squared distances. Patients who are all but identical must not make a slight difference atypical."""
@@ -122,8 +124,9 @@ def _over_numbers(
     """`_kept`, averaged over the numbers that a refit might choose, as the excesses move by their errors."""
     table = replication.table
     noise = np.random.default_rng(0).standard_normal((_NUMBER_DRAWS, len(table)))
-    moved = table["excess"].to_numpy() + noise * np.hypot(table["excess_se"].to_numpy(), CONSTANTS.tolerance)
-    chances = np.bincount(preferred(moved), minlength=len(table)) / _NUMBER_DRAWS
+    moves = noise * np.hypot(table["excess_se"].to_numpy(), _REFIT_SPREAD)
+    moved = (table[name].to_numpy() + moves for name in ("replicability", "excess"))
+    chances = np.bincount(preferred(*moved), minlength=len(table)) / _NUMBER_DRAWS
     settled = {best_number(replication), int(labels.max()) + 1}
     confidence = np.zeros(len(points))
     for number, chance in zip(table.index[chances > 0], chances[chances > 0], strict=True):

@@ -92,11 +92,19 @@ def replication_table(numbers: Sequence[int], own: np.ndarray, twin: np.ndarray)
     return pd.DataFrame(columns, index=pd.Index(numbers, name="n_subtypes", dtype=int))
 
 
-def preferred(excess: np.ndarray) -> np.ndarray:
-    """Along the last axis, the first position whose excess is within the tolerance of the largest."""
-    return np.asarray((excess >= excess.max(axis=-1, keepdims=True) - CONSTANTS.tolerance).argmax(axis=-1))
+def preferred(replicability: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """Along the last axis, the first position whose excess is within the tolerance of the largest.
+
+    Heavy tails alone give many small groups a slight excess. So where none is large, replicability ranks.
+    """
+    scores = np.where(excess.max(axis=-1, keepdims=True) >= CONSTANTS.least_excess, excess, replicability)
+    return np.asarray((scores >= scores.max(axis=-1, keepdims=True) - CONSTANTS.tolerance).argmax(axis=-1))
 
 
 def best_number(replication: Replication) -> int:
     table = replication.table
-    return int(table.index[int(preferred(table["excess"].to_numpy()))]) if len(table) else 1
+    return (
+        int(table.index[int(preferred(*table[["replicability", "excess"]].to_numpy().T))])
+        if len(table)
+        else 1
+    )

@@ -81,9 +81,14 @@ def _number(fit: Fit, noun: str, asked: bool, rule: str | None) -> str:
     elif rule is not None:
         said.append(rule)
     elif best in numbers.index:
-        said.append(
-            f"{best} is the smallest number of groups that replicates about as far beyond chance as any."
-        )
+        if numbers["excess"].max() >= found["constants"]["least_excess"]:
+            said.append(
+                f"{best} is the fewest groups that replicate about as far beyond chance as any number."
+            )
+        else:
+            said.append(
+                f"No number of groups replicates far beyond chance, so {best} is only the simplest choice."
+            )
         if n_groups > best:
             said.append(f"Gaps cut off {n_groups - best} more.")
     if n_groups in numbers.index:

@@ -69,9 +69,10 @@ class Fusion(Model):
             f"gain in likelihood of a mixture, and kept whole unless p ≤ {used.level:g}. k-means then "
             f"divided it, at the smallest number from 2 to {used.max_number} whose replicability between "
             f"halves of the patients ({used.n_splits} splits), beyond that of such cohorts, was within "
-            f"{used.tolerance:g} of the best; any distant group behind a gap was then made a subtype of its "
-            f"own.{asked} The agreement of each patient's views, and the relevance of features, were "
-            f"estimated by {fusion}"
+            f"{used.tolerance:g} of the best (where no excess reaches {used.least_excess:g}, replicability "
+            f"itself is compared); any distant group behind a gap was then made a subtype of its own.{asked} "
+            "The agreement of each patient's views, and the relevance of features, were estimated by "
+            f"{fusion}"
         )
 
     def headline(self, fit: Fit) -> str:
@@ -137,24 +138,12 @@ class Fusion(Model):
         if 2 in fit.record["levels"].index and len(fit.sizes) > 1:
             caption = "The cohort divided more coarsely and more finely. Bands are patients, by subtype."
             exhibits.append(Exhibit("subtypes", caption, [Picture("levels", "Hierarchy of subtypes")]))
-        selections: list[tuple[str, str | None]] = [("all", None)]
         if p_fused.notna().any():
             caption = "Each patient's probability that the main views agree; above the line, “fused”."
             exhibits.append(Exhibit("model", caption, [Picture("fusion", "Fusion probabilities")]))
-            if (p_fused > FUSED_ABOVE).sum() > 1:
-                selections.append(("fused", None))
-            if (p_fused <= FUSED_ABOVE).sum() > 1:
-                selections += [("unfused", str(view)) for view in fit.params["main_views"]]
-        matrices = [
-            Picture("similarity", f"Similarity of {patients} patients", {"patients": patients, "view": view})
-            for patients, view in selections
-        ]
-        caption = (
-            "How often two patients share a cluster: on average over the main views, or in the view named. "
-            "These are the sampler's clusters, which are much finer than the subtypes, so a subtype may "
-            "hold many small blocks."
-        )
-        exhibits.append(Exhibit("model", caption, matrices))
+        if "evidence" not in fit.record or len(fit.sizes) < 2:
+            caption = "How often two patients share one of the sampler's clusters, which are not subtypes."
+            exhibits.append(Exhibit("model", caption, [Picture("similarity", "Similarity of patients")]))
         caption = (
             "The evidence that each feature differs between clusters. Selected: probability above one half."
         )
