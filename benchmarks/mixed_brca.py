@@ -8,6 +8,7 @@ import logging
 import os
 import time
 import warnings
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,14 @@ import stratomics as stx
 from stratomics._models.mixed.samplers import Fold
 from stratomics._models.mixed.search import split
 from stratomics._models.mixed.variables import Source
+from stratomics.stats.agreement import adjusted_rand, matched_to
 
 VARIABLES: dict[str, Any] = {
     "phenotypes": ["age", "race", "stage", "T", "N", "M", "nodes", "menopause", "ER"],
     "bands": {"age": [40, 50, 60, 70], "nodes": [1, 4, 10]},
     "max_features": {"mutations": 50},
 }
+N_REFITS = 10
 STEPMIX_CLASSES = (2, 3, 4, 5, 6, 8, 12)
 
 
@@ -87,7 +90,7 @@ def compare(mdata: MuData, n_folds: int | None) -> None:
 
     source = Source(mdata, views=None, **VARIABLES)
     parts = [mdata.obs_names.get_indexer(part.index) for _, part in patients.groupby("fold")]
-    folds = [split(source, source.patients, held) for held in parts]
+    folds = [split(source.learn, source.patients, held) for held in parts]
     peers = {size: np.concatenate([stepmix_scores(fold, size) for fold in folds]) for size in STEPMIX_CLASSES}
     print("StepMix by classes:", {size: round(float(scores.mean()), 2) for size, scores in peers.items()})
     # StepMix has the advantage of choosing its size on the held-out patients themselves.
@@ -98,6 +101,38 @@ def compare(mdata: MuData, n_folds: int | None) -> None:
         print(f"mixed_factor over {name}: {gain.mean():.2f} (se {gain.sem():.2f})")
 
 
+def default_fits(mdata: MuData) -> None:
+    """Five seeds, and how often the last one's labels hold in refits to 80% of the patients."""
+    labels = []
+    for seed in range(5):
+        cpu = time.process_time()
+        stx.tl.mixed_factor(mdata, **VARIABLES, rng=seed, n_jobs=1)
+        labels.append(mdata.obs["mixed_factor"].cat.codes.to_numpy())
+        print(f"Seed {seed}: {time.process_time() - cpu:.1f} CPU s, sizes {np.bincount(labels[-1])}")
+    print(f"Least ARI between seeds: {min(adjusted_rand(*pair) for pair in combinations(labels, 2)):.2f}")
+    evidence = mdata.uns["mixed_factor"]["evidence"]
+    print(
+        f"p = {evidence['p_value']}",
+        *(evidence[name].round(2) for name in ("numbers", "subtypes", "gaps")),
+        sep="\n",
+    )
+
+    tables = []
+    for seed in range(N_REFITS):
+        rows = np.sort(np.random.default_rng(seed).permutation(mdata.n_obs)[: round(0.8 * mdata.n_obs)])
+        part = stx.io.make_cohort({name: view[rows].copy() for name, view in mdata.mod.items()}, mdata.obs)
+        stx.tl.mixed_factor(part, **VARIABLES)
+        own, new = labels[-1][rows].astype(int), part.obs["mixed_factor"].cat.codes.to_numpy(int)
+        kept = matched_to(own, new[None], new.max() + 1)[0, new] == own
+        tables.append(
+            pd.DataFrame({"confidence": mdata.obs["mixed_factor_confidence"].iloc[rows], "kept": kept})
+        )
+        print(f"Refit {seed}: {new.max() + 1} subgroups")
+    table = pd.concat(tables)
+    bins = pd.cut(table["confidence"], [0, 0.5, 0.7, 0.9, 0.99, 1])
+    print(table.groupby(bins, observed=True)["kept"].agg(["mean", "size"]).round(3))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folds", type=int, help="cross-validate, instead of holding out a tenth once")
@@ -106,15 +141,18 @@ def main() -> None:
     mdata = read_brca(Path(os.environ["STRATOMICS_TEST_DATA"]))
 
     stx.tl.mixed_factor(mdata, **VARIABLES, n_subgroups=2, n_topics=2, n_sweeps=4)
+    default_fits(mdata)
+    cpu = time.process_time()
+    information = stx.tl.mutual_information(mdata)
+    print(f"\nMutual information of the default fit: {time.process_time() - cpu:.1f} CPU s")
     wall, cpu = time.perf_counter(), time.process_time()
-    stx.tl.mixed_factor(mdata, **VARIABLES)
+    stx.tl.mixed_factor(mdata, **VARIABLES, n_subgroups="predictive")
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     fit = mdata.uns["mixed_factor"]
-    print(f"Default fit, {len(fit['search'])} grid points: {wall:.1f} s, {cpu:.1f} CPU s")
+    print(f"Predictive fit, {len(fit['search'])} grid points: {wall:.1f} s, {cpu:.1f} CPU s")
     print(fit["search"].query("chosen or difference == 0").round(2).to_string(index=False))
     print(f"Chain agreement {fit['diagnostics']['chain_agreement']:.2f}")
 
-    information = stx.tl.mutual_information(mdata)
     partners = information["mean"]["stage"].drop("stage").nlargest(6).index
     limits = {name: information[name].loc[partners, "stage"] for name in ("mean", "lower", "upper")}
     print(f"\nStage's strongest partners\n{pd.DataFrame(limits).astype(float).round(3)}")

@@ -1,4 +1,4 @@
-"""How well the default mixed factor fit recovers cohorts drawn from the model, and two_stage nested ones.
+"""What default fits find in cohorts drawn from the model, in nested ones, and in single clouds.
 
 python benchmarks/mixed_recovery.py
 """
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
-from scipy.special import xlogy
+from scipy.special import ndtri, xlogy
 
 import stratomics as stx
 from stratomics.stats.agreement import adjusted_rand
@@ -19,6 +19,14 @@ from stratomics.stats.agreement import adjusted_rand
 PHENOTYPES = [f"phenotype_{number + 1}" for number in range(6)]
 COHORTS = [(300, 2, 2), (300, 3, 2), (600, 4, 3), (1000, 5, 4), (1000, 7, 3), (1000, 10, 4)]
 N_REPEATS = 3
+CLOUDS = [
+    (80, 100, 3, 0.7, "calls"),
+    (300, 60, 1, 1.0, "calls"),
+    (300, 60, 1, 0.0, "calls"),
+    (300, 60, 5, 0.5, "binary"),
+    (800, 120, 3, 0.7, "binary"),
+]
+N_CLOUDS = 20
 
 
 def true_profiles(mdata: MuData) -> list[np.ndarray]:
@@ -57,6 +65,7 @@ def recovery(mdata: MuData) -> dict[str, float]:
     return {
         "chosen": fit["params"]["n_subgroups"],
         "labels": found.nunique(),
+        "p_value": fit["evidence"]["p_value"],
         "ari": adjusted_rand(truth.cat.codes.to_numpy(), found.cat.codes.to_numpy()),
         "best_possible_ari": adjusted_rand(truth.cat.codes.to_numpy(), best_possible_labels(mdata)),
         "profile_error": (both["mean"] - both["probability"]).abs().mean(skipna=False),
@@ -85,6 +94,30 @@ def nested_cohort(seed: int) -> MuData:
     return mdata
 
 
+def cloud_cohort(
+    seed: int, n_patients: int, n_features: int, n_axes: int, loading: float, kind: str
+) -> MuData:
+    """No subgroups: correlated normals, cut into four-level phenotypes, and into calls or rare mutations."""
+    rng = np.random.default_rng(seed)
+    loadings = loading * rng.normal(size=(n_axes, len(PHENOTYPES) + n_features))
+    latent = rng.normal(size=(n_patients, n_axes)) @ loadings + rng.normal(
+        size=(n_patients, loadings.shape[1])
+    )
+    clinical, genomic = np.split(latent / np.sqrt(1 + (loadings**2).sum(axis=0)), [len(PHENOTYPES)], axis=1)
+    patients = [f"p{row}" for row in range(n_patients)]
+    if kind == "binary":
+        values = genomic > ndtri(rng.uniform(0.8, 0.98, n_features))
+    else:
+        values = np.digitize(genomic, ndtri([0.15, 0.85])) - 1
+    view = AnnData(
+        pd.DataFrame(values.astype(np.float32), patients).add_prefix("feature_"), uns={"kind": kind}
+    )
+    obs = pd.DataFrame(np.digitize(clinical, ndtri([0.2, 0.5, 0.8])), patients, PHENOTYPES)
+    mdata = stx.io.make_cohort({"genomic": view}, obs)
+    stx.pp.discretize(mdata)
+    return mdata
+
+
 def nested_recovery(mdata: MuData) -> dict[str, Any]:
     labelled = mdata.obs.dropna(subset="two_stage")
     found = {"broad": labelled["two_stage_broad"].cat.codes, "fine": labelled["two_stage"].cat.codes}
@@ -100,8 +133,9 @@ def main() -> None:
     for seed, (cohort, _) in enumerate(product(COHORTS, range(N_REPEATS)), start=200):
         sizes = dict(zip(("n_patients", "n_subgroups", "n_topics"), cohort, strict=True))
         mdata = stx.datasets.simulate_mixed_factor(**sizes, rng=seed)
-        stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES)
-        rows.append(sizes | recovery(mdata))
+        for n_subgroups in (None, "predictive"):
+            stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES, n_subgroups=n_subgroups)
+            rows.append(sizes | {"rule": n_subgroups or "default"} | recovery(mdata))
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
     rows = []
@@ -110,6 +144,16 @@ def main() -> None:
         stx.tl.two_stage(mdata, phenotypes=PHENOTYPES)
         rows.append(nested_recovery(mdata))
     print(f"\nTwo stages\n{pd.DataFrame(rows).round(3).to_string(index=False)}")
+
+    print(f"\nOf {N_CLOUDS} single clouds, those given subgroups: with the features, and by phenotypes alone")
+    for cloud in CLOUDS:
+        n_divided = np.zeros(2, dtype=int)
+        for seed in range(N_CLOUDS):
+            mdata = cloud_cohort(seed, *cloud)
+            for place, views in enumerate((None, [])):
+                stx.tl.product_multinomial(mdata, phenotypes=PHENOTYPES, views=views, n_chains=1)
+                n_divided[place] += mdata.uns["product_multinomial"]["evidence"]["structure"]
+        print(cloud, *n_divided)
 
 
 if __name__ == "__main__":

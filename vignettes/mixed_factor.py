@@ -16,19 +16,19 @@ stx.pp.discretize(mdata)
 # ## Subgroups
 #
 # Phenotypes are columns of `obs`: text, categories or numbers, with gaps. Age is cut where we say; without
-# `bands` it would be cut at its quintiles. With only 92 patients, 30 genomic features are plenty. The numbers
-# of subgroups and topics are left to a grid search on held-out patients. On a large cohort that favours
-# many small subgroups; `n_subgroups=range(2, 9)` keeps them few.
+# `bands` it would be cut at its quintiles. The cohort is first tested against one correlated cloud. The
+# number of subgroups is then the largest at which each of them replicates between halves of the patients.
 
 # %%
 variables = {
     "phenotypes": ["age", "sex", "stage", "t_stage", "n_stage", "residual_tumor"],
     "bands": {"age": [40, 60]},
-    "max_features": 30,
 }
 stx.tl.mixed_factor(mdata, **variables)
 fit = mdata.uns["mixed_factor"]
 print(fit["subgroups"])
+print("Against one cloud, p =", fit["evidence"]["p_value"])
+print(fit["evidence"]["numbers"][["replicability", "chance", "overlap"]])
 print("Agreement between chains:", fit["diagnostics"]["chain_agreement"])
 
 # %% [markdown]
@@ -48,8 +48,8 @@ print(stx.tl.survival(mdata, groupby="mixed_factor")["test"])
 # %% [markdown]
 # ## What depends on what
 #
-# Mutual information comes from the fitted model, so it has intervals and needs no complete cases. It sees
-# only the dependence that the subgroups carry: with few subgroups it understates a tie such as stage's to T.
+# Mutual information comes from the fitted model, so it has intervals and needs no complete cases. A few
+# subgroups carry only part of the dependence, so the model is fitted again at the size that predicts best.
 
 # %%
 information = stx.tl.mutual_information(mdata)

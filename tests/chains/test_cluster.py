@@ -16,7 +16,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(autouse=True)
 def short_legs(monkeypatch):
-    monkeypatch.setattr(_cluster, "LEG_SECONDS", 0.02)
+    monkeypatch.setattr(_cluster, "TASK_SECONDS", 0.02)
 
 
 def test_a_client_an_address_and_a_cluster_all_give_the_local_result(client, tmp_path):

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 import stratomics as stx
 from stratomics._core.container import separate_views
+from stratomics._models.mixed import refits, structure
 
 mpl.use("agg")
 
@@ -22,6 +23,14 @@ def no_warnings():
         warnings.filterwarnings("error", module="mudata")
         warnings.filterwarnings("error", category=RuntimeWarning)
         yield
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """For tests of many fits, whose subject is not the evidence. 19 twins are the fewest that can reject."""
+    monkeypatch.setattr(structure, "CONSTANTS", structure.CONSTANTS._replace(n_twins=19))
+    monkeypatch.setattr(structure, "N_SPLITS", 2)
+    monkeypatch.setattr(refits, "N_REFITS", 2)
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +68,7 @@ def fitted():
     mdata = stx.datasets.simulate_mixed_factor(200, n_subgroups=3, n_features=30, rng=3)
     effort = {"phenotypes": PHENOTYPES, "n_chains": 2, "n_sweeps": 100}
     stx.tl.mixed_factor(mdata, n_subgroups=[2, 3], n_topics=[2, 3], **effort)
-    stx.tl.product_multinomial(mdata, **effort)
+    stx.tl.product_multinomial(mdata, n_classes="predictive", **effort)
     stx.tl.simplex_factor(mdata, n_factors=3, **effort)
     return mdata
 

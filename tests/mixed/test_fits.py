@@ -29,7 +29,8 @@ def read_back(fitted, phenotypes, copied, saved):
 def test_a_saved_fit_places_its_own_patients_as_it_did(fitted, read_back, key):
     predicted = stx.tl.predict(read_back, fitted, key=key)
     assert list(predicted["subtype"]) == list(fitted.obs[key])
-    np.testing.assert_allclose(predicted["confidence"], fitted.obs[f"{key}_confidence"])
+    typical = ~fitted.obs[f"{key}_atypical"]
+    np.testing.assert_allclose(predicted["confidence"][typical], fitted.obs[f"{key}_confidence"][typical])
     assert stx.tl.log_predictive(read_back, fitted, key=key).equals(
         stx.tl.log_predictive(fitted, fitted, key=key)
     )
@@ -41,8 +42,8 @@ def test_a_saved_fit_places_its_own_patients_as_it_did(fitted, read_back, key):
 
 def test_a_fitted_cohort_can_be_subset_in_any_order(fitted, copied):
     part = copied(fitted, fitted.obs_names[::-3])
-    assert list(part.obsm["mixed_factor_probabilities"].max(axis=1)) == list(
-        part.obs["mixed_factor_confidence"]
+    assert list(part.obsm["mixed_factor_probabilities"].argmax(axis=1)) == list(
+        part.obs["mixed_factor"].cat.codes
     )
 
 
@@ -67,7 +68,7 @@ def test_alignment_undoes_label_switching_and_disagreement_shows():
     assert agreement_of_halves(shares, 4) < 0.2
 
 
-def test_priors_take_effect(fitted, phenotypes):
+def test_priors_take_effect(fitted, phenotypes, few_resamples):
     settings = {
         "phenotypes": phenotypes,
         "n_subgroups": 2,
@@ -87,17 +88,22 @@ def test_priors_take_effect(fitted, phenotypes):
 
 
 @pytest.mark.slow
-def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(fitted, phenotypes, tmp_path):
+def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(
+    fitted, phenotypes, tmp_path, few_resamples
+):
     distributed = pytest.importorskip("distributed")
-    settings = {"phenotypes": phenotypes, "n_subgroups": [2, 3], "n_topics": 2, "n_chains": 2, "n_sweeps": 30}
+    settings = {"phenotypes": phenotypes, "n_chains": 2, "n_sweeps": 30}
 
     def result(**options):
         mdata = stx.tl.mixed_factor(fitted, **settings, **options, copy=True)
         if "checkpoint" in options:
             options["checkpoint"] /= "comparison"
-        table = stx.tl.compare_models(mdata, **settings, **options, n_factors=[2, 3], n_folds=2)
+        table = stx.tl.compare_models(
+            mdata, **settings, **options, n_subgroups=[2, 3], n_topics=2, n_factors=[2, 3], n_folds=2
+        )
         return [
             mdata.uns["mixed_factor"]["search"],
+            mdata.uns["mixed_factor"]["evidence"]["numbers"],
             mdata.obs,
             table,
             mdata.uns["compare_models"]["patients"],
@@ -112,7 +118,7 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(fit
     for other in others:
         for first, second in zip(expected, other, strict=True):
             pd.testing.assert_frame_equal(first, second, check_exact=True)
-    assert not result(rng=1)[0].equals(expected[0])
+    assert not result(rng=1)[2].equals(expected[2])
 
 
 def test_the_plots_draw_the_stored_numbers(read_back):
@@ -139,7 +145,7 @@ def test_the_plots_draw_the_stored_numbers(read_back):
     assert not stx.pl.model_comparison(read_back, key="compare_models").child_axes
 
 
-def test_a_profile_of_many_subgroups_is_stacked(cohort):
+def test_a_profile_of_many_subgroups_is_stacked(cohort, few_resamples):
     mdata = cohort({"x": np.zeros(200)}, marks=("categorical", np.arange(200)[:, None] % [50, 25, 10]))
     stx.tl.product_multinomial(mdata, n_classes=20, n_chains=1, n_sweeps=10)
     tops = [bar.get_y() + bar.get_height() for bar in stx.pl.subgroups(mdata, "marks:g0").patches]
@@ -167,7 +173,7 @@ def test_awkward_names_are_saved_and_drawn_as_text(cohort, saved):
 
 
 @pytest.mark.slow
-def test_the_vignette_runs(tmp_path, monkeypatch):
+def test_the_vignette_runs(tmp_path, monkeypatch, few_resamples):
     monkeypatch.chdir(tmp_path)
     mdata = runpy.run_path(os.fspath(Path(__file__).parents[2] / "vignettes" / "mixed_factor.py"))["mdata"]
     pyplot.close("all")

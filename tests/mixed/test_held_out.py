@@ -12,7 +12,7 @@ import stratomics as stx
 QUICK = {"n_chains": 2, "n_sweeps": 20}
 SIZES = {
     "mixed_factor": {"n_subgroups": 3, "n_topics": 3},
-    "product_multinomial": {},
+    "product_multinomial": {"n_classes": "predictive"},
     "simplex_factor": {"n_factors": 3},
 }
 

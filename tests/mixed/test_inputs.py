@@ -7,6 +7,8 @@ from scipy import sparse
 
 import stratomics as stx
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 QUICK = {"n_chains": 1, "n_sweeps": 8}
 
 

@@ -9,6 +9,8 @@ import stratomics as stx
 from stratomics._base import memory
 from stratomics.chains import Runner
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 QUICK = {"phenotypes": ["x", "y"], "n_chains": 2, "n_sweeps": 8}
 SIZE_NAMES = {
     "mixed_factor": "n_subgroups",
@@ -37,7 +39,7 @@ ONE_OUTLIER = np.vstack([np.zeros((19, 3)), np.ones(3)])
 def extremes(test):
     for values in (ONE_PATIENT, IDENTICAL, TWO_KINDS_ONE_FEATURE, ONE_OUTLIER):
         test = example(values=values, size=None)(test)
-    return given(values=tables(), size=st.sampled_from([None, 1, 2, 20]))(test)
+    return given(values=tables(), size=st.sampled_from([None, "predictive", 1, 2, 20]))(test)
 
 
 def attempt(cohort, values, tool, **options):
@@ -63,6 +65,8 @@ def test_any_cohort_gives_a_valid_fit_or_a_clear_error(cohort, model, values, si
     assert labelled[~np.isnan(values[:, :2]).all(axis=1)].all()
     assert not labelled[np.isnan(values).all(axis=1)].any()
     np.testing.assert_allclose(mdata.obsm[f"{model}_probabilities"][labelled].sum(axis=1), 1)
+    assert mdata.obs[f"{model}_confidence"][labelled].between(0, 1).all()
+    assert not (mdata.obs[f"{model}_second"] == mdata.obs[model]).any()
     totals = mdata.uns[model]["profiles"].groupby(["variable", "subgroup"])["mean"].sum()
     np.testing.assert_allclose(totals, 1, atol=1e-5)
     assert np.isfinite(stx.tl.mutual_information(mdata)["mean"]).all(axis=None)
@@ -93,7 +97,7 @@ def test_any_cohort_gives_nested_labels_or_a_clear_error(cohort, values, size):
         ("mixed_factor", {}, 10**4, "Coding the views"),
         ("mixed_factor", {"n_subgroups": [2, 256], "n_chains": 1000}, 10**9, "This fit"),
         ("simplex_factor", {"n_sweeps": 10**7}, 10**9, "This fit"),
-        ("product_multinomial", {"n_chains": 1000}, 10**9, "This fit"),
+        ("product_multinomial", {"n_classes": "predictive", "n_chains": 1000}, 10**9, "This fit"),
         ("two_stage", {"n_subgroups": 256, "n_chains": 1000}, 10**9, "This fit"),
         ("compare_models", {"n_folds": 100, "n_sweeps": 10**6}, 10**9, "This comparison"),
     ],

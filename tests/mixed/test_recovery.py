@@ -1,37 +1,29 @@
 """What the models find in simulated cohorts, and in TCGA-BRCA."""
 
-import importlib.util
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
+import mixed_brca as brca
+import mixed_recovery
 import stratomics as stx
 from stratomics.stats.agreement import adjusted_rand
+
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 def ari(first, second):
     return adjusted_rand(pd.Categorical(first).codes, pd.Categorical(second).codes)
 
 
-def benchmark(name):
-    spec = importlib.util.spec_from_file_location(
-        name, Path(__file__).parents[2] / "benchmarks" / f"{name}.py"
-    )
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "n_subgroups", "n_topics"), [(10, 3, 2), (11, 4, 3), (12, 7, 4)])
-def test_the_default_fit_recovers_the_truth(phenotypes, seed, n_subgroups, n_topics):
+def test_the_predictive_fit_recovers_the_truth(phenotypes, seed, n_subgroups, n_topics):
     mdata = stx.datasets.simulate_mixed_factor(
         700, n_subgroups=n_subgroups, n_topics=n_topics, n_features=60, rng=seed
     )
-    stx.tl.mixed_factor(mdata, phenotypes=phenotypes, n_chains=4, n_sweeps=300)
-    found = benchmark("mixed_recovery").recovery(mdata)
+    stx.tl.mixed_factor(mdata, phenotypes=phenotypes, n_subgroups="predictive", n_chains=4, n_sweeps=300)
+    found = mixed_recovery.recovery(mdata)
     assert abs(found["chosen"] - n_subgroups) <= 1
     assert found["ari"] >= min(0.95, found["best_possible_ari"] - 0.03)
     assert found["profile_error"] < 0.05
@@ -55,7 +47,9 @@ def test_every_chain_finds_all_subgroups_when_it_has_none_to_spare(phenotypes, n
 
 def test_the_search_takes_the_smallest_model_within_a_standard_error_and_widens(phenotypes):
     mdata = stx.datasets.simulate_mixed_factor(600, n_subgroups=12, n_topics=3, n_features=40, rng=1)
-    stx.tl.mixed_factor(mdata, phenotypes=phenotypes, n_topics=3, n_chains=2, n_sweeps=150)
+    stx.tl.mixed_factor(
+        mdata, phenotypes=phenotypes, n_subgroups="predictive", n_topics=3, n_chains=2, n_sweeps=150
+    )
     search = mdata.uns["mixed_factor"]["search"]
     best, (chosen,) = search["log_likelihood"].idxmax(), search.index[search["chosen"]]
     assert search["n_subgroups"].min() == 3
@@ -65,10 +59,10 @@ def test_the_search_takes_the_smallest_model_within_a_standard_error_and_widens(
     assert mdata.uns["mixed_factor"]["params"]["n_subgroups"] == search["n_subgroups"][chosen]
 
 
-def test_without_structure_there_is_one_subgroup(phenotypes):
+def test_without_structure_one_subgroup_predicts_best(phenotypes):
     mdata = stx.datasets.simulate_mixed_factor(300, n_subgroups=1, n_topics=1, n_features=40)
-    stx.tl.mixed_factor(mdata, phenotypes=phenotypes, n_chains=2, n_sweeps=150)
-    stx.tl.product_multinomial(mdata, phenotypes=phenotypes, n_chains=2)
+    stx.tl.mixed_factor(mdata, phenotypes=phenotypes, n_subgroups="predictive", n_chains=2, n_sweeps=150)
+    stx.tl.product_multinomial(mdata, phenotypes=phenotypes, n_classes="predictive", n_chains=2)
     assert mdata.obs["mixed_factor"].nunique() == mdata.obs["product_multinomial"].nunique() == 1
 
 
@@ -77,7 +71,7 @@ def test_the_dirichlet_process_infers_the_classes_even_past_its_first_truncation
     rng, truth = np.random.default_rng(0), np.arange(450) % n_classes
     values = (rng.random((n_classes, 120)) < 0.5)[truth] ^ (rng.random((450, 120)) < 0.05)
     mdata = cohort({"truth": truth}, mutations=("binary", values))
-    stx.tl.product_multinomial(mdata, n_chains=2, n_sweeps=100)
+    stx.tl.product_multinomial(mdata, n_classes="predictive", n_chains=2, n_sweeps=100)
     assert ari(truth, mdata.obs["product_multinomial"]) > 0.95
     assert abs(np.median(mdata.uns["product_multinomial"]["draws"]["trace"]["n_classes"]) - n_classes) <= 2
 
@@ -97,7 +91,7 @@ def test_the_simplex_model_recovers_each_patients_mix_and_wins_on_its_own_data(c
 
 
 def test_two_stages_recover_both_levels_and_leave_a_uniform_subgroup_whole(phenotypes, saved):
-    mdata = benchmark("mixed_recovery").nested_cohort(0)
+    mdata = mixed_recovery.nested_cohort(0)
     stx.tl.two_stage(mdata, phenotypes=phenotypes)
     labels = mdata.obs["two_stage"]
     assert list(labels.cat.categories) == ["1.1", "1.2", "1.3", "2.1", "2.2", "3"]
@@ -118,7 +112,6 @@ def test_two_stages_recover_both_levels_and_leave_a_uniform_subgroup_whole(pheno
 @pytest.mark.slow
 def test_brca_beats_independence_and_ties_stage_to_tnm(test_data):
     """The benchmark's cohort at fixed sizes, which the benchmark itself searches."""
-    brca = benchmark("mixed_brca")
     mdata = brca.read_brca(test_data)
     settings = {**brca.VARIABLES, "n_subgroups": 24, "n_topics": 8, "n_chains": 4, "n_sweeps": 300}
 

@@ -23,7 +23,7 @@ class Batch:
         self._checkpoint = checkpoint
 
     @cached_property
-    def data_print(self) -> str:
+    def data_digest(self) -> str:
         return fingerprint(self.data)
 
     @property
@@ -31,17 +31,17 @@ class Batch:
         return self._checkpoint.interval if self._checkpoint else math.inf
 
     def restore(self) -> None:
-        """Take up whatever the checkpoint holds."""
+        """Resume the chains that the checkpoint holds."""
         if self._checkpoint is None or not self.chains:
             return
-        self._checkpoint.claim(self.data_print, self.chains)
+        self._checkpoint.claim(self.data_digest, self.chains)
         for index, chain in enumerate(self.chains):
-            if (position := self._checkpoint.load(self.data_print, chain)) is not None:
+            if (position := self._checkpoint.load(self.data_digest, chain)) is not None:
                 self.record(index, position, save=False)
 
     def record(self, index: int, position: Position, *, save: bool = True) -> None:
         if save and self._checkpoint:
-            self._checkpoint.save(self.data_print, self.chains[index], position)
+            self._checkpoint.save(self.data_digest, self.chains[index], position)
         self.sweeps[index] = position.sweep
         if position.finished:
             self.results[index] = position.state

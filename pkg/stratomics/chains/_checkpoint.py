@@ -47,13 +47,13 @@ class Checkpoint:
         """Seconds between two saves of an unfinished chain; longer where the disk is slow."""
         return SAVE_EVERY * max(1, self._seconds_to_save / _SLOW_SAVE)
 
-    def claim(self, data_print: str, chains: Sequence[Chain]) -> None:
+    def claim(self, data_digest: str, chains: Sequence[Chain]) -> None:
         """Mark the folder as this fit's, which is known by its first chains, or refuse it if another's."""
         if self._is_claimed:
             return
         identity = {
             "stratomics version": __version__,
-            "data": data_print,
+            "data": data_digest,
             "settings": fingerprint(sorted({fingerprint(chain.sampler) for chain in chains})),
             "seed": fingerprint(sorted({chain.seed for chain in chains})),
         }
@@ -78,14 +78,14 @@ class Checkpoint:
                 if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
                     draft.unlink()
 
-    def _path(self, data_print: str, chain: Chain, *, finished: bool) -> Path:
-        name = fingerprint((__version__, data_print, chain))
+    def _path(self, data_digest: str, chain: Chain, *, finished: bool) -> Path:
+        name = fingerprint((__version__, data_digest, chain))
         return self.folder / f"chain-{name}.{'finished' if finished else 'running'}.npz"
 
-    def load(self, data_print: str, chain: Chain) -> Position | None:
+    def load(self, data_digest: str, chain: Chain) -> Position | None:
         """As far as the chain has come. A damaged file is passed over, and its work done again."""
         for finished in (True, False):
-            path = self._path(data_print, chain, finished=finished)
+            path = self._path(data_digest, chain, finished=finished)
             try:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                     state = {
@@ -103,17 +103,17 @@ class Checkpoint:
             return Position(sweep, state, rng, finished)
         return None
 
-    def save(self, data_print: str, chain: Chain, position: Position) -> None:
+    def save(self, data_digest: str, chain: Chain, position: Position) -> None:
         """A failure, such as a full disk, leaves earlier files whole and does not end the run."""
         began = time.monotonic()
         bits: Any = position.rng.bit_generator
         arrays: dict[str, Any] = {_STATE + name: values for name, values in position.state.items()}
         arrays["position"] = json.dumps([int(position.sweep), bits.seed_seq.n_children_spawned, bits.state])
         try:
-            with replacing(self._path(data_print, chain, finished=position.finished)) as draft:
+            with replacing(self._path(data_digest, chain, finished=position.finished)) as draft:
                 np.savez(draft, **arrays)
             if position.finished:
-                self._path(data_print, chain, finished=False).unlink(missing_ok=True)
+                self._path(data_digest, chain, finished=False).unlink(missing_ok=True)
         except (InputError, OSError) as error:
             if not self._has_warned:
                 log.warning(f"{error} The run goes on, but a kill would lose the work since the last save.")

@@ -1,7 +1,7 @@
 """Runs batches on a Dask cluster.
 
-A chain travels in legs of a few seconds, and comes home after each. So a dead worker costs one leg, Ctrl-C
-frees the workers soon, and workers need no access to the checkpoint's folder.
+A chain runs as tasks of a few seconds, and its state returns to the caller after each. So a dead worker
+costs one task, Ctrl-C frees the workers soon, and workers need no access to the checkpoint's folder.
 """
 
 import pickle
@@ -17,8 +17,8 @@ from .._base.version import __version__
 from ._batch import Batch
 from ._position import Position, proceed
 
-LEG_SECONDS = 2.0
-# A leg is made longer by a second for each so many bytes, which keeps travel a small part of its time.
+TASK_SECONDS = 2.0
+# A task is made longer by a second for each so many bytes, so that sending it is a small part of its time.
 _BYTES_PER_EXTRA_SECOND = 2e6
 _POLL_SECONDS = 0.01
 
@@ -30,7 +30,7 @@ def _pack(value: Any) -> bytes:
     return bytes(cloudpickle.dumps(value))
 
 
-class _Shipment:
+class _WorkerData:
     """The data on a worker, unpacked once for all its chains."""
 
     def __init__(self, packed: bytes) -> None:
@@ -41,16 +41,16 @@ class _Shipment:
         return self._size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Shipment, (_pack(self.data),)
+        return _WorkerData, (_pack(self.data),)
 
 
-def _run_leg(shipment: _Shipment, packed: bytes, seconds: float, version: str) -> bytes:
+def _run_task(sent: _WorkerData, packed: bytes, seconds: float, version: str) -> bytes:
     if version != __version__:
         raise InputError(f"A Dask worker has stratomics {__version__}, but this process has {version}.")
-    # Unpacked here, so that a leg that Dask runs twice starts from the same state both times.
+    # Unpacked here, so that a task that Dask runs twice starts from the same state both times.
     chain, position = pickle.loads(packed)
     deadline = time.monotonic() + seconds
-    return _pack(proceed(shipment.data, chain, position, lambda _: time.monotonic() >= deadline))
+    return _pack(proceed(sent.data, chain, position, lambda _: time.monotonic() >= deadline))
 
 
 class Cluster:
@@ -60,7 +60,7 @@ class Cluster:
             from distributed.deploy import Cluster as DaskCluster
         except ImportError:
             raise InputError("client= needs Dask: install distributed (stratomics's extra 'dask').") from None
-        self._shipments: dict[str, Any] = {}
+        self._sent: dict[str, Any] = {}
         self._owns_client = not isinstance(client, Client)
         if isinstance(client, DaskCluster) or (isinstance(client, str) and client.strip()):
             try:
@@ -81,9 +81,9 @@ class Cluster:
         self._client = client
 
     def close(self) -> None:
-        for shipment in self._shipments.values():
-            shipment.release()
-        self._shipments.clear()
+        for sent in self._sent.values():
+            sent.release()
+        self._sent.clear()
         if self._owns_client:
             self._client.close()
 
@@ -92,41 +92,43 @@ class Cluster:
             warnings.filterwarnings("ignore", message="Sending large graph")
             return self._client.submit(function, *arguments, pure=False, priority=priority)
 
-    def _shipment(self, batch: Batch) -> Any:
+    def _data_future(self, batch: Batch) -> Any:
         # A task rather than a scatter: the scheduler can repeat it if every worker that has the data dies,
         # and it can wait for workers that are still in a batch system's queue.
-        if batch.data_print not in self._shipments:
+        if batch.data_digest not in self._sent:
             if not self._client.nthreads():
                 log.info("Waiting for the Dask cluster's first worker.")
-            self._shipments[batch.data_print] = self._submit(_Shipment, _pack(batch.data))
-        return self._shipments[batch.data_print]
+            self._sent[batch.data_digest] = self._submit(_WorkerData, _pack(batch.data))
+        return self._sent[batch.data_digest]
 
-    def _submit_leg(self, batch: Batch, index: int) -> Any:
+    def _submit_task(self, batch: Batch, index: int) -> Any:
         packed = _pack((batch.chains[index], batch.unfinished[index]))
-        seconds = LEG_SECONDS + len(packed) / _BYTES_PER_EXTRA_SECOND
+        seconds = TASK_SECONDS + len(packed) / _BYTES_PER_EXTRA_SECOND
         # The chain with the most work left goes first, so that all the workers stay busy to the end.
         remaining = int(batch.chains[index].sampler.n_sweeps - batch.sweeps[index])
-        return self._submit(_run_leg, self._shipment(batch), packed, seconds, __version__, priority=remaining)
+        return self._submit(
+            _run_task, self._data_future(batch), packed, seconds, __version__, priority=remaining
+        )
 
     def run(self, batch: Batch, report: Callable[[], None]) -> None:
-        legs: dict[int, Any] = {}
+        tasks: dict[int, Any] = {}
         saved_at = dict.fromkeys(batch.unfinished, time.monotonic())
         try:
-            legs.update((index, self._submit_leg(batch, index)) for index in batch.unfinished)
-            while legs:
+            tasks.update((index, self._submit_task(batch, index)) for index in batch.unfinished)
+            while tasks:
                 time.sleep(_POLL_SECONDS)
-                for index in [index for index, leg in legs.items() if leg.done()]:
-                    position = _outcome(legs.pop(index))
+                for index in [index for index, task in tasks.items() if task.done()]:
+                    position = _outcome(tasks.pop(index))
                     is_due = position.finished or time.monotonic() - saved_at[index] >= batch.save_interval
                     batch.record(index, position, save=is_due)
                     if is_due:
                         saved_at[index] = time.monotonic()
                     if not position.finished:
-                        legs[index] = self._submit_leg(batch, index)
+                        tasks[index] = self._submit_task(batch, index)
                 report()
         finally:
-            for leg in legs.values():
-                leg.release()
+            for task in tasks.values():
+                task.release()
             for index, last in list(batch.unfinished.items()):
                 if last is not None:
                     batch.record(index, last)
@@ -142,11 +144,11 @@ def _check_address(address: str) -> None:
         raise ValueError("Dask's configuration names no TLS certificates (distributed.comm.tls)")
 
 
-def _outcome(leg: Any) -> Position:
+def _outcome(task: Any) -> Position:
     from distributed import KilledWorker
 
     try:
-        position: Position = pickle.loads(leg.result())
+        position: Position = pickle.loads(task.result())
     except KilledWorker:
         raise InputError(
             "Dask workers keep dying on this chain; they may need more memory or time."

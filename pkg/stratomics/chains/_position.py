@@ -1,4 +1,4 @@
-"""A chain on its way, which can be put down and taken up again anywhere."""
+"""A chain's progress, from which it can be resumed in any process."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ class Position(NamedTuple):
 def proceed(data: Any, chain: Chain, position: Position | None, pause: Callable[[int], bool]) -> Position:
     """Run a chain from `position`, or from its start, until it is finished or ``pause(sweep)`` is true.
 
-    The kernel calls are the same wherever the pauses fall, and so is the result. `position` is used up.
+    The kernel calls are the same wherever the pauses fall, and so is the result. `position` is modified.
     """
     if position is None:
         rng = chain.generator()

@@ -6,10 +6,11 @@ from typing import Any
 
 from .._base.log import log
 from ._batch import Batch
-from ._chain import Chain, State
+from ._chain import Chain, Sampler, State
 from ._checkpoint import Checkpoint
 from ._cluster import Cluster
 from ._cores import thread_count
+from ._fingerprint import fingerprint
 from ._progress import Progress
 
 
@@ -43,6 +44,11 @@ class Runner:
         self._progress.close()
         if self._cluster is not None:
             self._cluster.close()
+
+    def claim(self, data: Any, sampler: Sampler, seed: int) -> None:
+        """Identify the fit to its checkpoint, where its first chains would not tell its settings and seed."""
+        if self._checkpoint:
+            self._checkpoint.claim(fingerprint(data), [Chain(sampler, seed, ())])
 
     def run(self, data: Any, chains: Sequence[Chain]) -> list[State]:
         """The finished chains, in the order given."""

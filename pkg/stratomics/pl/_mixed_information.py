@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from mudata import MuData
@@ -16,6 +17,36 @@ from .axes import SMALL, axes, plain, side_colorbar, styled
 MAX_VARIABLES = 150
 
 
+def mutual_information_data(
+    mdata: MuData,
+    *,
+    key: str | None = None,
+    variables: str | Iterable[str] | None = None,
+    n_variables: int = 30,
+) -> pd.DataFrame:
+    _, key, fit, _ = family_fit(mdata, key)
+    stored = answers.kept(mdata, key, "mutual_information")
+    names = [str(name) for name in stored["variables"]]
+    views = fit["variables"].set_index("variable").loc[names, "view"].to_numpy(dtype=object)
+    if variables is None:
+        shown = _most_tied(
+            stored["mean"], views, checks.count("n_variables", n_variables, high=MAX_VARIABLES)
+        )
+    else:
+        shown = np.array([names.index(name) for name in checks.choices("variables", variables, names)])
+        checks.count("The number of variables", len(shown), high=MAX_VARIABLES)
+    rows, columns = np.indices((len(shown), len(shown))).reshape(2, -1)
+    labels = pd.Index(names)[shown]
+    return pd.DataFrame(
+        {
+            "first": pd.Categorical.from_codes(rows, labels),
+            "second": pd.Categorical.from_codes(columns, labels),
+            "first_view": views[shown[rows]],
+            **{name: stored[name][shown[rows], shown[columns]] for name in ("mean", "lower", "upper")},
+        }
+    )
+
+
 @styled
 def mutual_information(
     mdata: MuData,
@@ -27,14 +58,16 @@ def mutual_information(
 ) -> Axes:
     """How strongly pairs of variables depend on each other, as a heatmap.
 
-    Lines part the phenotypes from each view. The colours follow the square root, so that weak ties show.
+    Lines separate the phenotypes from each view. The colours follow the square root, so that weak ties show.
+    `pl.data` gives ``first``, ``second``, ``first_view`` (empty for a phenotype), ``mean``,
+    ``lower`` and ``upper``.
 
     Parameters
     ----------
     mdata
         A cohort on which `tl.mutual_information` has run.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest.
     variables
         The variables to draw, in order. By default the phenotypes, and those features of each view that have
         the strongest partners.
@@ -52,27 +85,23 @@ def mutual_information(
     InputError
         If no mutual information is stored, or it lacks a variable.
     """
-    _, key, fit, _ = family_fit(mdata, key)
-    stored = answers.kept(mdata, key, "mutual_information")
-    names, mean = [str(name) for name in stored["variables"]], stored["mean"]
-    views = fit["variables"].set_index("variable").loc[names, "view"].to_numpy(dtype=object)
-    if variables is None:
-        shown = _most_tied(mean, views, checks.count("n_variables", n_variables, high=MAX_VARIABLES))
-    else:
-        shown = np.array([names.index(name) for name in checks.choices("variables", variables, names)])
-        checks.count("The number of variables", len(shown), high=MAX_VARIABLES)
-    square = np.ma.masked_array(mean[np.ix_(shown, shown)], np.eye(len(shown), dtype=bool))
+    table = mutual_information_data(mdata, key=key, variables=variables, n_variables=n_variables)
+    names = list(table["first"].cat.categories)
+    views = table["first_view"].to_numpy(dtype=object)[:: len(names)]
+    square = np.ma.masked_array(
+        table["mean"].to_numpy().reshape(len(names), -1), np.eye(len(names), dtype=bool)
+    )
     top = max(np.ceil(50 * square.filled(0).max()) / 50, 0.02)
 
-    side = float(np.clip(0.15 * len(shown), 2.5, 14))
+    side = float(np.clip(0.15 * len(names), 2.5, 14))
     ax = axes(ax, (side, side))
     colors = SEQUENTIAL.with_extremes(bad=FAINT)
     norm = PowerNorm(0.5, 0, top)
     ax.imshow(square, cmap=colors, norm=norm, aspect="auto", interpolation="none")
-    labels, size = [plain(names[position], 28) for position in shown], min(SMALL, 65 * side / len(shown))
-    ax.set_xticks(range(len(shown)), labels, rotation=90, fontsize=size)
-    ax.set_yticks(range(len(shown)), labels, fontsize=size)
-    for edge in np.flatnonzero(views[shown][1:] != views[shown][:-1]) + 0.5:
+    labels, size = [plain(name, 28) for name in names], min(SMALL, 65 * side / len(names))
+    ax.set_xticks(range(len(names)), labels, rotation=90, fontsize=size)
+    ax.set_yticks(range(len(names)), labels, fontsize=size)
+    for edge in np.flatnonzero(views[1:] != views[:-1]) + 0.5:
         ax.axhline(edge, color=MUTED, linewidth=0.6)
         ax.axvline(edge, color=MUTED, linewidth=0.6)
     ax.spines[:].set(visible=True, color=MUTED, linewidth=0.6)

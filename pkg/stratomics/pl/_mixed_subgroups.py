@@ -10,12 +10,37 @@ from matplotlib.axes import Axes
 from mudata import MuData
 
 from .._base import checks
+from .._core.renaming import subtype_names
 from .._models.mixed.family import family_fit
 from ._palette import DIVERGING, INK, SEQUENTIAL
 from .axes import SMALL, axes, plain, side_legend, stack, styled, swatches
 
 N_BY_DEFAULT, MAX_VARIABLES = 10, 30
 _LEGEND_ROW, _GAP, _MAX_SHADES, _MAX_BARS = 0.17, 0.3, 5, 120
+
+
+def subgroups_data(
+    mdata: MuData, variables: str | Iterable[str] | None = None, *, key: str | None = None
+) -> pd.DataFrame:
+    _, key, fit, _ = family_fit(mdata, key)
+    profiles, groups = fit["profiles"], fit["subgroups"]
+    if variables is None:
+        names = _default_variables(fit["variables"], profiles)
+    else:
+        names = checks.choices("variables", variables, list(fit["variables"]["variable"]))
+        checks.count("The number of variables", len(names), high=MAX_VARIABLES)
+    table = pd.concat([profiles[profiles["variable"] == name] for name in names], ignore_index=True)
+    renamed, n_levels = subtype_names(mdata, key), len(table) // len(groups)
+    labels = [renamed.get(str(label), str(label)) for label in groups["subgroup"]]
+    return pd.DataFrame(
+        {
+            "variable": pd.Categorical(table["variable"].astype(object), names),
+            "level": table["level"].astype(object),
+            "group": pd.Categorical(labels * n_levels, list(dict.fromkeys(labels))),
+            "n_patients": np.tile(groups["n_patients"], n_levels),
+            **{name: table[name] for name in ("mean", "lower", "upper")},
+        }
+    )
 
 
 @styled
@@ -29,7 +54,8 @@ def subgroups(
     """The probability of each level of a variable in each subgroup, such as age by subgroup.
 
     Several variables get a panel each, of stacked bars. A single one gets its levels side by side, with 95%
-    intervals, unless that would take over 120 bars.
+    intervals, unless that would take over 120 bars. `pl.data` gives ``variable``, ``level``, ``group``,
+    ``n_patients``, ``mean``, ``lower`` and ``upper``.
 
     Parameters
     ----------
@@ -39,7 +65,7 @@ def subgroups(
         Up to 30, such as "age" or "mutations:TP53". By default the first ten phenotypes, or without any the
         features that differ most between the subgroups.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest.
     ax
         The axes to draw in; by default new ones.
 
@@ -52,14 +78,9 @@ def subgroups(
     InputError
         If there is no such fit or variable.
     """
-    _, key, fit, _ = family_fit(mdata, key)
-    profiles, groups, coding = fit["profiles"], fit["subgroups"], fit["coding"]
-    if variables is None:
-        names = _default_variables(fit["variables"], profiles)
-    else:
-        names = checks.choices("variables", variables, list(fit["variables"]["variable"]))
-        checks.count("The number of variables", len(names), high=MAX_VARIABLES)
-    parts = [profiles[profiles["variable"] == name] for name in names]
+    table, fit = subgroups_data(mdata, variables, key=key), family_fit(mdata, key).record
+    names, coding = list(table["variable"].cat.categories), fit["coding"]
+    parts, groups = [table[table["variable"] == name] for name in names], table[: len(fit["subgroups"])]
     stacked = len(names) > 1 or len(parts[0]) > _MAX_BARS
     width = float(np.clip(0.45 * len(groups) if stacked else 0.12 * len(parts[0]), 3.5, 11))
     if len(names) == 1:
@@ -90,8 +111,8 @@ def subgroups(
         panel.set_ylim(0, 1 if stacked else None)
     crowded = width / len(groups) < 0.4
     ticks = [
-        f"{label} ({size:,})" if crowded else f"{label}\n({size:,})"
-        for label, size in zip(groups["subgroup"], groups["n_patients"], strict=True)
+        f"{plain(label)} ({size:,})" if crowded else f"{plain(label)}\n({size:,})"
+        for label, size in zip(groups["group"], groups["n_patients"], strict=True)
     ]
     size = min(SMALL, 65 * width / len(groups))
     panels[-1].set_xticks(places, ticks, rotation=90 * crowded, fontsize=size)

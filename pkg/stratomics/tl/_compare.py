@@ -3,39 +3,27 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from mudata import MuData
 
 from .._base import checks
 from .._base.errors import InputError
-from .._core import store
+from .._core import answers
+from .._core.copying import own
+from .._models.mixed.comparison import compare
+from .._models.mixed.family import is_comparison
 from .._models.mixed.features import MaxFeatures
-from .._models.mixed.memory import check_comparison_memory
 from .._models.mixed.phenotypes import Bands
-from .._models.mixed.search import (
-    MIN_TO_SPLIT,
-    Effort,
-    choose_sizes,
-    paired_table,
-    run_chains,
-    search_folds,
-    shuffled,
-    split,
-)
-from .._models.mixed.sizes import (
-    Model,
+from .._models.mixed.search import Sampling
+from .._models.mixed.specification import (
+    PREDICTIVE,
     Size,
-    Sizes,
     mixed_factor_model,
     product_multinomial_model,
     simplex_factor_model,
 )
 from .._models.mixed.variables import Names, Source
-from ..chains import Runner, thread_count
-from ._mixed_factor import require_both_kinds
-
-_LEVEL_PRIOR = 0.5
+from ..chains import Runner
 
 
 def compare_models(
@@ -78,7 +66,7 @@ def compare_models(
     n_folds
         Instead hold out every patient once, in this many folds.
     n_subgroups, n_topics, n_classes, n_factors
-        The sizes, as in the three models' own functions.
+        The sizes, as in the three models' own functions; but by default each is "predictive".
     n_chains, n_sweeps, rng, n_jobs, client, checkpoint
         As in `mixed_factor`.
     key_added
@@ -94,85 +82,40 @@ def compare_models(
     Raises
     ------
     InputError
-        As `mixed_factor` does, or if too few patients would be held out or left to fit.
+        As `mixed_factor` does; if too few patients would be held out or left to fit; or if `key_added` names
+        something that is not an earlier comparison.
     """
-    from .._models.mixed.samplers import log_mean
-
-    key, effort = checks.key(key_added), Effort.checked(rng, n_chains, n_sweeps)
+    arguments = dict(locals())
+    key, sampling = checks.key(key_added), Sampling.checked(rng, n_chains, n_sweeps)
     offered = {
         "mixed_factor": mixed_factor_model(n_subgroups, n_topics),
-        "product_multinomial": product_multinomial_model(n_classes),
+        "product_multinomial": product_multinomial_model(PREDICTIVE if n_classes is None else n_classes),
         "simplex_factor": simplex_factor_model(n_factors),
     }
     names = checks.choices("models", list(offered) if models is None else models, list(offered))
     source = Source(mdata, phenotypes, views, bands, max_features)
-    if key in store.fit_keys(mdata):
-        raise InputError(f"{key!r} names a fit of the cohort; choose another key_added.")
-    if "mixed_factor" in names:
-        require_both_kinds(source)
-    parts = held_out_parts(source.patients, holdout, n_folds, effort.seed)
-    check_comparison_memory(source, map(offered.__getitem__, names), effort, len(parts), thread_count(n_jobs))
-    data = tuple(split(source, source.patients, held) for held in parts)
-
-    sizes: dict[str, list[Sizes]] = {name: [] for name in names}
-    scores, labels = {}, {}
-    with Runner("compare_models", n_jobs=n_jobs, client=client, checkpoint=checkpoint) as runner:
-        for fold, held in enumerate(parts):
-            training = np.setdiff1d(source.patients, held)
-            folds = search_folds(source, training, effort.seed, (fold,))
-            for name in names:
-                sizes[name].append(
-                    choose_sizes(offered[name], folds, len(training), runner, effort, (fold,))[0]
-                )
-        for name in names:
-            results = run_chains(offered[name], sizes[name], data, runner, effort)
-            densities = [np.array([chain["log_density"] for chain in chains]) for chains in results]
-            scores[name] = np.concatenate([log_mean(density) for density in densities])
-            labels[name] = _size_text(offered[name], sizes[name], results)
-    scores["independence"] = np.concatenate([_independence(fold) for fold in data])
-
-    table = paired_table(np.array(list(scores.values()))).set_axis(pd.Index(list(scores), name="model"))
-    table["size"] = [labels.get(name, "") for name in scores]
-    table = table.sort_values("log_likelihood", ascending=False, kind="stable")
-    fold_numbers = np.repeat(np.arange(len(parts)) + 1, [len(held) for held in parts])
-    patients = pd.DataFrame({"fold": fold_numbers, **scores}, index=mdata.obs_names[np.concatenate(parts)])
-    mdata.uns[key] = {"table": table.copy(), "patients": patients}
-    return table
-
-
-def held_out_parts(patients: np.ndarray, holdout: float, n_folds: int | None, seed: int) -> list[np.ndarray]:
-    """The rows that each split holds out."""
-    order = shuffled(patients, seed, ())
-    if n_folds is None:
-        parts = [order[: round(checks.number("holdout", holdout, high=1) * len(order))]]
-    else:
-        parts = np.array_split(order, checks.count("n_folds", n_folds, low=2, high=min(100, len(order))))
-    n_held, n_left = sum(map(len, parts)), len(order) - len(parts[0])
-    if n_held < 2 or n_left < MIN_TO_SPLIT:
+    if key in mdata.obs or (key in mdata.uns and not is_comparison(mdata.uns[key])):
         raise InputError(
-            f"A comparison must hold out 2 patients and fit {MIN_TO_SPLIT}; this would hold out {n_held} and "
-            f"fit {n_left}. Change holdout or n_folds."
+            f"The cohort already holds a fit or something else as {key!r}; choose another key_added."
         )
-    return [np.sort(part) for part in parts]
+    if "mixed_factor" in names:
+        source.require_both_kinds()
+    runner = Runner("compare_models", n_jobs=n_jobs, client=client, checkpoint=checkpoint)
+    table, patients = compare(
+        {name: offered[name] for name in names}, source, holdout, n_folds, sampling, runner
+    )
 
-
-def _independence(fold: Any) -> np.ndarray:
-    from .._models.mixed.samplers import score_draw
-    from .._models.mixed.start import as_shares, level_counts
-
-    profile = as_shares(level_counts(fold.codes, fold.offsets) + _LEVEL_PRIOR, fold.offsets)
-    return score_draw(
-        fold.held, fold.offsets, {"weights": np.ones((1, 1)), "profiles": profile[None, :, None]}, 0
-    )[0]
-
-
-def _size_text(model: Model, sizes: list[Sizes], results: list[list[dict[str, np.ndarray]]]) -> str:
-    """Such as "8-12 subgroups, 4 topics", where the folds differ in the first."""
-    nouns = [name.removeprefix("n_") for name in model.axes] or ["classes, inferred"]
-    if not model.axes:
-        sizes = [(round(np.median([chain["trace"][:, 1] for chain in chains])),) for chains in results]
-    spans = [
-        "-".join(str(end) for end in sorted({min(values), max(values)}))
-        for values in zip(*sizes, strict=True)
-    ]
-    return ", ".join(f"{span} {noun}" for span, noun in zip(spans, nouns, strict=True))
+    columns = list(source.phenotypes)
+    arguments |= {"phenotypes": columns, "views": source.views, "models": names, "rng": sampling.seed}
+    own(mdata).uns[key] = {"table": table.copy(), "patients": patients}
+    answers.keep(
+        mdata,
+        key,
+        "compare_models",
+        table.copy(),
+        arguments,
+        columns=columns,
+        views=source.views,
+        calls=source.views,
+    )
+    return table

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from .._base.errors import InputError
 from .._core.store import find_key, fit_of
 
 _MIN_DRAWS = 4
@@ -22,7 +23,7 @@ def diagnostics(mdata: MuData, key: str | None = None) -> dict[str, Any]:
     mdata
         A fitted cohort.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest.
 
     Returns
     -------
@@ -39,10 +40,18 @@ def diagnostics(mdata: MuData, key: str | None = None) -> dict[str, Any]:
     ``table``
         Added by this call. For each traced quantity its ``mean``, ``sd``, ``chain_sd`` (between the chains'
         means), and ArviZ's rank-normalised ``r_hat`` and ``ess``; NaN where it is constant or draws are few.
+
+    Raises
+    ------
+    InputError
+        If there is no fit, or its model runs no chains.
     """
     from arviz_stats.base import array_stats
 
-    fit = fit_of(mdata, find_key(mdata, key))
+    key = find_key(mdata, key)
+    fit = fit_of(mdata, key)
+    if "trace" not in fit.get("draws", {}):
+        raise InputError(f"The fit {key!r} ran no Markov chains, so it has no diagnostics.")
     rows = {}
     for name, stored in sorted(fit["draws"]["trace"].items()):
         trace = np.asarray(stored, dtype=float)

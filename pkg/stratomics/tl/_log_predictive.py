@@ -8,7 +8,7 @@ from mudata import MuData
 
 from .._base.errors import InputError
 from .._models.mixed.family import family_fit
-from .._models.mixed.fit import scored_draws, stored_offsets
+from .._models.mixed.scoring import mean_scores, stored_offsets
 from .._models.mixed.variables import encode
 from ..chains import granted_cores
 from ..pp.conforming import conform
@@ -28,7 +28,7 @@ def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: st
         The new patients' raw values, as `predict` takes them, with the phenotypes in ``obs``. Whatever they
         lack is summed out, and so is a level that the fit never saw.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest of these.
     scale
         As in `predict`.
 
@@ -52,9 +52,6 @@ def log_predictive(mdata: MuData, new: Any, *, key: str | None = None, scale: st
     n_observed = np.count_nonzero(codes >= 0, axis=1)
     if not n_observed.any():
         raise InputError("The new patients have none of the phenotypes and features that the fit uses.")
-    total = np.full(len(codes), -np.inf)
-    for log_density, _ in scored_draws(codes, stored_offsets(fit), fit["draws"], granted_cores()):
-        total = np.logaddexp(total, log_density)
-    log_likelihood = np.where(n_observed > 0, total - np.log(len(fit["draws"]["weights"])), np.nan)
+    log_likelihood, _ = mean_scores(codes, stored_offsets(fit), fit["draws"], granted_cores())
     columns = {"log_likelihood": log_likelihood, "n_observed": n_observed}
     return pd.DataFrame(columns, index=new.obs_names.rename("patient"))

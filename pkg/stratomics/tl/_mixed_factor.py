@@ -6,13 +6,11 @@ from typing import Any
 from mudata import MuData
 
 from .._base import checks
-from .._base.errors import InputError
 from .._core.store import new_key
 from .._models.mixed.features import MaxFeatures
-from .._models.mixed.fit import fit_and_store
 from .._models.mixed.phenotypes import Bands
-from .._models.mixed.search import Effort
-from .._models.mixed.sizes import Size, mixed_factor_model
+from .._models.mixed.specification import Size, mixed_factor_model
+from .._models.mixed.storing import fit_and_store
 from .._models.mixed.variables import Names, Source
 
 
@@ -44,6 +42,9 @@ def mixed_factor(
     own mix of topics, from which the genomic features are drawn. Missing values are left out, not imputed.
     Run `pp.discretize` first.
 
+    The variables are first tested against one correlated cloud. Where the test does not reject, the default
+    answer is one subgroup.
+
     Parameters
     ----------
     mdata
@@ -58,15 +59,19 @@ def mixed_factor(
     max_features
         The most genomic features to take: a number, shared between the views; a number by view; or None for
         all. Those that are most often altered, and least like each other, are taken.
-    n_subgroups, n_topics
-        A number, or several to choose from. By default they are chosen from a grid by cross-validated
-        likelihood: the smallest model within one standard error of the best. Topics never outnumber
-        subgroups.
+    n_subgroups
+        By default the largest number, up to 10, at which every subgroup replicates between halves of the
+        cohort. Otherwise a number; several to choose from by cross-validated likelihood; or "predictive",
+        for the number up to 64 that predicts best, which in a large cohort is too many to describe.
+    n_topics
+        A number, or several to choose from. By default the fewest whose cross-validated likelihood is within
+        one standard error of the best. Topics never outnumber subgroups.
     subgroup_prior, topic_prior, phenotype_prior, genomic_prior
         The symmetric Dirichlet priors of the subgroups' weights, each subgroup's mix of topics, each
         subgroup's phenotype levels, and each topic's feature levels.
     n_chains, n_sweeps
-        By default 8 chains of 600 sweeps, half of them burn-in. The search runs a third as many sweeps.
+        By default 64 chains of 100 sweeps, of which the 32 of highest likelihood are kept; where
+        `n_subgroups` is given, 8 chains of 600. Half the sweeps are burn-in.
     rng
         A seed or a generator. One seed gives one result, however the work is shared out.
     n_jobs
@@ -82,33 +87,45 @@ def mixed_factor(
 
     Returns
     -------
-    The copy, if one was asked for. Writes ``obs[key_added]`` (categorical: "1", "2", ... by size; missing for
-    a patient without data), ``obs[key_added + "_confidence"]``, ``obsm[key_added + "_probabilities"]``, and
-    in ``uns[key_added]`` the tables `subgroups` and `profiles` (with 95% intervals), `topics`,
-    `topic_weights`, `variables`, `coding` and, if sizes were chosen, `search`; and `params`, `diagnostics`
-    and `draws`.
+    The copy, if one was asked for. Under the default key it writes
+
+    ``obs["mixed_factor"]``
+        The subgroup: "1", "2", ... by size; missing for a patient without data.
+    ``obs["mixed_factor_confidence"]``
+        The chance that a refit to half the cohort gives the patient the same subgroup.
+    ``obs["mixed_factor_second"]``, ``obs["mixed_factor_atypical"]``
+        The next likeliest subgroup, and whether the patient is unlike them all.
+    ``obsm["mixed_factor_probabilities"]``
+        Each subgroup's posterior probability.
+    ``uns["mixed_factor"]``
+        The tables `subgroups` and `profiles` (with 95% intervals), `topics`, `topic_weights`, `variables`,
+        `coding` and, if likelihood chose a size, `search`; and `evidence`, `calibration`, `params`,
+        `diagnostics` and `draws`.
 
     Raises
     ------
     InputError
         If a phenotype is absent, has one level or is really an id; if a view is not discretised; or if an
         argument is out of range. Nothing is then changed.
+
+    References
+    ----------
+    Qian, Multi-stage clustering of breast cancer for precision medicine.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> mdata = stx.datasets.simulate_mixed_factor(200, n_subgroups=3, n_features=30, rng=3)
+    >>> stx.tl.mixed_factor(mdata, phenotypes=["phenotype_1", "phenotype_2"], n_subgroups=3, n_topics=3)
+    >>> list(mdata.obs["mixed_factor"].cat.categories)
+    ['1', '2', '3']
     """
-    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key = new_key(mdata, key_added)
     model = mixed_factor_model(
         n_subgroups, n_topics, subgroup_prior, topic_prior, phenotype_prior, genomic_prior
     )
     source = Source(mdata, phenotypes, views, bands, max_features)
-    require_both_kinds(source)
+    source.require_both_kinds()
     return fit_and_store(
-        model, source, effort, key, copy, n_jobs=n_jobs, client=client, checkpoint=checkpoint
+        model, source, key, copy, rng, n_chains, n_sweeps, n_jobs=n_jobs, client=client, checkpoint=checkpoint
     )
-
-
-def require_both_kinds(source: Source) -> None:
-    if not source.phenotypes or (source.coding["view"] == "").all():
-        lacking = "genomic features" if source.phenotypes else "phenotypes"
-        raise InputError(
-            f"The mixed factor model needs phenotypes and genomic features, and has no {lacking}; "
-            "tl.product_multinomial takes either alone."
-        )

@@ -10,9 +10,9 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.memory import require_memory
 from .._core import answers
-from .._models.mixed.family import family_fit
-from .._models.mixed.fit import stored_offsets
+from .._models.mixed.family import draws_that_predict_best, family_fit
 from .._models.mixed.information import normalised_information, second_moments
+from .._models.mixed.scoring import stored_offsets
 from .._models.mixed.variables import Names
 from ..chains import thread_count
 
@@ -34,13 +34,16 @@ def mutual_information(
     Each draw implies a joint distribution of every pair. Its mutual information, divided by the geometric
     mean of the two entropies, runs from 0 (independent) to 1 (each determines the other).
 
+    The few subgroups of a default fit carry only part of the dependence. So its variables are fitted again
+    here, at the size that predicts best. A fit whose size was given or searched is used as it is.
+
     Parameters
     ----------
     mdata
         A cohort that holds a fit of `mixed_factor`, `product_multinomial` or `simplex_factor`. Of a
         `two_stage` fit, the phenotypes are covered.
     key
-        The fit, if the cohort holds several.
+        The fit; by default the latest of these.
     variables
         The variables to cover, such as "stage" or "mutations:TP53"; by default all of the fit's.
     interval
@@ -60,7 +63,8 @@ def mutual_information(
         If there is no such fit or variable, or there are more than 10,000 variables.
     """
     arguments = dict(locals())
-    _, key, fit, _ = family_fit(mdata, key)
+    found = family_fit(mdata, key)
+    key, fit = found.key, found.record
     interval = checks.number("interval", interval, high=1)
     n_jobs = thread_count(n_jobs)
     known = {str(name): position for position, name in enumerate(fit["variables"]["variable"])}
@@ -71,7 +75,8 @@ def mutual_information(
             f"{12 * len(names) ** 2 / 2**30:.1f} GB; name fewer in variables."
         )
     require_memory(30 * len(names) ** 2, "This mutual information")
-    draws, offsets, positions = fit["draws"], stored_offsets(fit), [known[name] for name in names]
+    draws = draws_that_predict_best(found, n_jobs)
+    offsets, positions = stored_offsets(fit), [known[name] for name in names]
     moments = second_moments(draws["weights"], draws.get("concentration"))
     squares = normalised_information(
         moments, draws["profiles"], offsets[positions], np.diff(offsets)[positions], interval, n_jobs
@@ -81,8 +86,13 @@ def mutual_information(
     first, second = _strongest_pairs(by_name["mean"])
     summaries = {name: square[first, second].astype(float) for name, square in by_name.items()}
     pairs = pd.DataFrame({"first": labels[first], "second": labels[second], **summaries})
+    stored = {**by_name, "variables": labels, "pairs": pairs.copy(), "n_groups": draws["weights"].shape[1]}
     answers.keep(
-        mdata, key, "mutual_information", {**by_name, "variables": labels, "pairs": pairs.copy()}, arguments
+        mdata,
+        key,
+        "mutual_information",
+        stored,
+        arguments | {"variables": None if variables is None else names},
     )
     return {
         **{name: pd.DataFrame(square, names, names, copy=True) for name, square in by_name.items()},

@@ -8,10 +8,9 @@ from mudata import MuData
 from .._base import checks
 from .._core.store import new_key
 from .._models.mixed.features import MaxFeatures
-from .._models.mixed.fit import fit_and_store
 from .._models.mixed.phenotypes import Bands
-from .._models.mixed.search import Effort
-from .._models.mixed.sizes import Size, product_multinomial_model
+from .._models.mixed.specification import Size, product_multinomial_model
+from .._models.mixed.storing import fit_and_store
 from .._models.mixed.variables import Names, Source
 
 
@@ -43,10 +42,10 @@ def product_multinomial(
     phenotypes, views, bands, max_features
         As in `mixed_factor`, but either kind will do alone: ``views=[]`` takes no view.
     n_classes
-        A number, or several to choose from by cross-validated likelihood. By default a Dirichlet process
-        infers it, with a Gamma(0.25, rate 0.25) prior on its concentration.
+        As `n_subgroups` in `mixed_factor`. With "predictive" a Dirichlet process infers it, with a
+        Gamma(0.25, rate 0.25) prior on its concentration.
     class_prior
-        The symmetric Dirichlet prior of the classes' weights, where `n_classes` is given.
+        The symmetric Dirichlet prior of the classes' weights, unless a Dirichlet process is used.
     level_prior
         The symmetric Dirichlet prior of each class's level probabilities.
     n_chains, n_sweeps, rng, n_jobs, client, checkpoint, key_added, copy
@@ -61,10 +60,14 @@ def product_multinomial(
     ------
     InputError
         As `mixed_factor` does.
+
+    References
+    ----------
+    Dunson and Xing 2009, Nonparametric Bayes modeling of multivariate categorical data, JASA 104:1042.
     """
-    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key = new_key(mdata, key_added)
     model = product_multinomial_model(n_classes, class_prior, level_prior)
     source = Source(mdata, phenotypes, views, bands, max_features)
     return fit_and_store(
-        model, source, effort, key, copy, n_jobs=n_jobs, client=client, checkpoint=checkpoint
+        model, source, key, copy, rng, n_chains, n_sweeps, n_jobs=n_jobs, client=client, checkpoint=checkpoint
     )

@@ -8,10 +8,9 @@ from mudata import MuData
 from .._base import checks
 from .._core.store import new_key
 from .._models.mixed.features import MaxFeatures
-from .._models.mixed.fit import fit_and_store
 from .._models.mixed.phenotypes import Bands
-from .._models.mixed.search import Effort
-from .._models.mixed.sizes import Size, simplex_factor_model
+from .._models.mixed.specification import Size, simplex_factor_model
+from .._models.mixed.storing import fit_and_store
 from .._models.mixed.variables import Names, Source
 
 
@@ -44,7 +43,7 @@ def simplex_factor(
     phenotypes, views, bands, max_features
         As in `mixed_factor`, but either kind will do alone: ``views=[]`` takes no view.
     n_factors
-        A number, or several to choose from. By default it is chosen by cross-validated likelihood.
+        As `n_subgroups` in `mixed_factor`: by default as many as there are subgroups that replicate.
     level_prior
         The symmetric Dirichlet prior of each factor's level probabilities.
     n_chains, n_sweeps, rng, n_jobs, client, checkpoint, key_added, copy
@@ -60,10 +59,15 @@ def simplex_factor(
     ------
     InputError
         As `mixed_factor` does.
+
+    References
+    ----------
+    Bhattacharya and Dunson 2012, Simplex factor models for multivariate unordered categorical data, JASA
+    107:362.
     """
-    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
+    key = new_key(mdata, key_added)
     model = simplex_factor_model(n_factors, level_prior)
     source = Source(mdata, phenotypes, views, bands, max_features)
     return fit_and_store(
-        model, source, effort, key, copy, n_jobs=n_jobs, client=client, checkpoint=checkpoint
+        model, source, key, copy, rng, n_chains, n_sweeps, n_jobs=n_jobs, client=client, checkpoint=checkpoint
     )

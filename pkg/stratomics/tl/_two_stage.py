@@ -7,7 +7,7 @@ from mudata import MuData
 
 from .._base import checks
 from .._models.mixed.phenotypes import Bands
-from .._models.mixed.sizes import Size
+from .._models.mixed.specification import Size
 from .._models.mixed.variables import Names
 from .._models.two_stage.fit import fit_two_stage
 
@@ -31,34 +31,34 @@ def two_stage(
 ) -> MuData | None:
     """Find broad subgroups from the phenotypes, then genomic subtypes inside each.
 
-    The first stage is a product multinomial mixture of the phenotypes; the second is `psdf` on the patients
-    of each subgroup. Where that finds one subtype, the subgroup stays whole. Run `pp.discretize` first.
+    The first stage is a product multinomial mixture of the phenotypes; the second finds the subtypes that
+    `psdf` would among the patients of each subgroup. Where there is one, the subgroup stays whole. Run
+    `pp.discretize` first.
 
     Parameters
     ----------
     mdata
-        The cohort. Reads the `phenotypes` in ``obs``, and each view's ``layers["calls"]``.
+        The cohort. Reads the `phenotypes` in ``obs``, and each view's values and calls.
     phenotypes, bands
         As in `mixed_factor`. At least two phenotypes are needed.
     views
         The views of the second stage; by default all.
     n_subgroups
-        The number of broad subgroups, or several to choose from. By default it is chosen by cross-validated
-        likelihood.
+        The number of broad subgroups, as in `mixed_factor`: by default as many as replicate.
     min_patients
         A subgroup with fewer patients who have genomic data stays whole.
     n_chains, n_sweeps
-        For both stages; by default each takes its own.
+        For the first stage; the second needs no chains.
     rng, n_jobs, client, checkpoint, key_added, copy
         As in `mixed_factor`.
 
     Returns
     -------
     The copy, if one was asked for. Writes the nested labels ("1", "2.1", "2.2") to ``obs[key_added]``, with
-    ``obs[key_added + "_confidence"]``; a patient without genomic data in a divided subgroup has none. The
-    first stage is in ``obs[key_added + "_broad"]`` and ``obsm[key_added + "_probabilities"]``, and in
-    ``uns[key_added]`` as `product_multinomial` stores it, beside `stages`, the table of what was found in
-    each subgroup.
+    ``obs[key_added + "_confidence"]``, ``"_second"`` and ``"_atypical"``; a patient without genomic data in a
+    divided subgroup has no label. The first stage is in ``obs[key_added + "_broad"]`` and
+    ``obsm[key_added + "_probabilities"]``, and in ``uns[key_added]`` as `product_multinomial` stores it,
+    beside `stages`, the table of what was found in each subgroup, and on what evidence.
 
     Raises
     ------

@@ -1,72 +1,155 @@
-"""Fitting one of the three models to a whole cohort, and reading a fit back to score patients."""
+"""Fitting one of the three models to a whole cohort."""
 
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from mudata import MuData
 from threadpoolctl import threadpool_limits
 
 from ..._base.log import log
-from ..._core import store
-from ..._core.copying import copied_if
 from ...chains import Runner, State
+from ..constants import CONSTANTS
+from ..evidence.assessment import Assessment, as_record
+from ..evidence.replication import replication_table
+from . import structure
 from .alignment import agreement_of_halves, align, permuted
 from .memory import N_ANCHORS, check_fit_memory, largest_sizes
-from .search import Effort, choose_sizes, fold_of, run_chains, search_folds
-from .sizes import Model
+from .refits import N_REFITS, assess
+from .samplers import Fold
+from .scoring import PARTICLES_FOR_SHARES, label_names, likeliest, mean_scores, of_labelled, scored_draws
+from .search import MIN_TO_SPLIT, Sampling, choose_sizes, fold_of, run_chains, search_folds
+from .specification import Sizes, Specification
 from .tables import tables, with_topics_aligned
-from .variables import Source, encode, variables_of
+from .variables import Source
 
 AGREEMENT_NEEDED = 0.8
 
-_PARTICLES_FOR_SHARES = 16
 _GROUP_AXES = {"weights": 1, "profiles": 2, "mix": 1}
+_REFIT_SWEEPS, _MIN_KEPT = 60, 4
 
 
-class Fit(NamedTuple):
+class Result(NamedTuple):
     probabilities: np.ndarray
-    """Patients of the cohort by subgroups; NaN for a patient without data."""
+    """Patients of the cohort by subgroups, under the posterior; NaN for a patient without data."""
+    patients: pd.DataFrame
+    """For the same rows, the fields `subtype`, `confidence`, `second` and `atypical`."""
     params: dict[str, Any]
     fields: dict[str, Any]
 
 
-def scored_draws(
-    codes: np.ndarray, offsets: np.ndarray, draws: State, n_jobs: int, **options: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each draw in turn, the patients' log probabilities and shares."""
-    from .samplers import score_draw
-
-    def score(draw: int) -> tuple[np.ndarray, np.ndarray]:
-        return score_draw(codes, offsets, draws, draw, **options)
-
-    n_draws, batch = len(draws["weights"]), 4 * n_jobs
-    with ThreadPoolExecutor(n_jobs) as pool:
-        for first in range(0, n_draws, batch):
-            yield from pool.map(score, range(first, min(first + batch, n_draws)))
+def fit_model(model: Specification, source: Source, runner: Runner, sampling: Sampling) -> Result:
+    """Choose the sizes that are open, run the chains, summarise their draws and weigh the evidence."""
+    check_fit_memory(source, largest_sizes(model), sampling, runner.n_jobs)
+    # With more threads a matrix product sums in another order, and one seed would give several results.
+    with threadpool_limits(1, "blas"):
+        return _fit(model, source, runner, sampling)
 
 
-def _shares(codes: np.ndarray, offsets: np.ndarray, draws: State, n_jobs: int) -> Iterator[np.ndarray]:
-    return (
-        shares for _, shares in scored_draws(codes, offsets, draws, n_jobs, n_particles=_PARTICLES_FOR_SHARES)
+def _fit(model: Specification, source: Source, runner: Runner, sampling: Sampling) -> Result:
+    coding, patients = source.coding, source.patients
+    params = {**source.params, **model.priors, **sampling.params, "size_rule": model.size_rule}
+    params |= {f"{name}_offered": given for name, given in model.axes.items() if len(given or ()) > 1}
+    fold = fold_of(coding, source.codes, patients, patients[:0])
+    runner.claim(fold, model.sampler(sampling.n_sweeps, 0, largest_sizes(model)), sampling.seed)
+
+    sample = structure.sample_of(fold)
+    p_value = structure.one_cloud_p_value(sample, runner)
+    numbers, number, searching = replication_table(range(0), np.empty((0, 2)), np.empty((0, 2))), 1, sampling
+    if model.by_replicability:
+        if p_value <= CONSTANTS.level:
+            numbers = structure.replicability_by_number(model, sample, runner)
+            number = structure.best_number(numbers)
+        # As in all resampling: where two numbers of topics nearly tie, the seed should not choose.
+        model, searching = model.with_groups(number), sampling._replace(seed=0)
+    folds = search_folds(source.learn, patients, searching.seed)
+    sizes, search = choose_sizes(model, folds, len(patients), runner, searching)
+    check_fit_memory(source, sizes, sampling, runner.n_jobs)
+    (chains,) = run_chains(model, [sizes], (fold,), runner, sampling)
+    if model.by_replicability:
+        chains = _better_half(chains)
+
+    draws, agreement = _aligned(_pooled_draws(chains), fold, len(chains), runner.n_jobs)
+    log_density, shares = mean_scores(
+        source.codes, fold.offsets, draws, runner.n_jobs, n_particles=PARTICLES_FOR_SHARES
+    )
+    n_members = np.bincount(shares[patients].argmax(axis=1), minlength=shares.shape[1])
+    by_size = np.argsort(-n_members, kind="stable")[: np.count_nonzero(n_members)]
+    probabilities = of_labelled(shares, by_size)
+
+    sampler: Any = model.sampler(min(sampling.n_sweeps, _REFIT_SWEEPS), 0, sizes)
+    assessment, calibration = assess(sampler, fold, probabilities[patients], log_density[patients], runner)
+    traces = np.stack([chain["trace"] for chain in chains])
+    fields = {
+        **tables(coding, draws, by_size, n_members[by_size]),
+        "coding": coding,
+        "draws": {
+            **draws,
+            "labelled": by_size,
+            "trace": {name: traces[:, :, column].copy() for column, name in enumerate(sampler.quantities)},
+        },
+        "diagnostics": {
+            "chain_agreement": agreement,
+            "converged": bool(agreement >= AGREEMENT_NEEDED),
+            "n_chains": sampling.n_chains,
+            "n_chains_kept": len(chains),
+            "n_sweeps": sampling.n_sweeps,
+        },
+        "calibration": calibration,
+        "evidence": {
+            **as_record(p_value, numbers, number, assessment, source.mdata.obs_names[patients]),
+            "is_weak": bool(len(numbers) and not structure.replicates(numbers).any()),
+            "constants": {**structure.constants(), "n_refits": N_REFITS},
+        },
+    }
+    if search is not None:
+        fields["search"] = search
+        _log_search(model, sizes, search)
+    return Result(
+        probabilities,
+        _patient_fields(source, probabilities, assessment),
+        params | dict(zip(model.axes, sizes, strict=False)),
+        fields,
     )
 
 
-def _mean_shares(codes: np.ndarray, offsets: np.ndarray, draws: State, n_jobs: int) -> np.ndarray:
-    total = np.zeros((len(codes), draws["weights"].shape[1]))
-    for shares in _shares(codes, offsets, draws, n_jobs):
-        total += shares
-    total[codes.max(axis=1) < 0] = np.nan
-    return total / len(draws["weights"])
+def _patient_fields(source: Source, probabilities: np.ndarray, assessment: Assessment) -> pd.DataFrame:
+    def of_everyone(values: np.ndarray, otherwise: Any) -> np.ndarray:
+        filled = np.full(len(probabilities), otherwise)
+        filled[source.patients] = values
+        return filled
 
-
-def _reordered(draws: State, orders: np.ndarray) -> State:
-    return {
-        name: permuted(values, orders, _GROUP_AXES[name]) if name in _GROUP_AXES else values
-        for name, values in draws.items()
+    names = pd.Index(label_names(probabilities.shape[1]), dtype=object)
+    columns = {
+        "subtype": pd.Categorical.from_codes(likeliest(probabilities), names),
+        "confidence": of_everyone(assessment.confidence, np.nan),
+        "second": pd.Categorical.from_codes(of_everyone(assessment.second, -1), names),
+        "atypical": of_everyone(assessment.atypical, False),
     }
+    return pd.DataFrame(columns, index=source.mdata.obs_names)
+
+
+def predictive_draws(
+    model: Specification, coding: pd.DataFrame, codes: np.ndarray, seed: int, n_jobs: int
+) -> State:
+    """The draws, not aligned, at the sizes that predict held-out patients best; none if those are too few."""
+    patients, sampling = np.flatnonzero(codes.max(axis=1) >= 0), Sampling(seed, n_chains=8, n_sweeps=300)
+    if len(patients) < MIN_TO_SPLIT:
+        return {}
+    with threadpool_limits(1, "blas"), Runner(model.name, n_jobs=n_jobs) as runner:
+        folds = search_folds(lambda _: (coding, codes), patients, seed)
+        sizes, _ = choose_sizes(model, folds, len(patients), runner, sampling)
+        fold = fold_of(coding, codes, patients, patients[:0])
+        return _pooled_draws(run_chains(model, [sizes], (fold,), runner, sampling)[0])
+
+
+def _better_half(chains: list[State]) -> list[State]:
+    """Those of highest log likelihood, in their order, unless they are few.
+
+    Fewer subgroups than the data support can be formed in several ways. A chain stays in the mode that it
+    meets first, even one that is tens of nats worse, and pooling those would blur every subgroup.
+    """
+    order = np.argsort([-chain["trace"][:, 0].mean() for chain in chains], kind="stable")
+    return [chains[index] for index in np.sort(order[: max(_MIN_KEPT, len(chains) // 2)])]
 
 
 def _pooled_draws(chains: list[State]) -> State:
@@ -84,118 +167,22 @@ def _pooled_draws(chains: list[State]) -> State:
     }
 
 
-def fit_model(model: Model, source: Source, runner: Runner, effort: Effort) -> Fit:
-    """Choose the sizes that are open, run the chains, and align and summarise their draws."""
-    coding, patients = source.coding, source.patients
-    check_fit_memory(source, largest_sizes(model), effort, runner.n_jobs)
-    sizes, search = choose_sizes(
-        model, search_folds(source, patients, effort.seed), len(patients), runner, effort
-    )
-    check_fit_memory(source, sizes, effort, runner.n_jobs)
-    fold = fold_of(coding, source.codes, patients, patients[:0])
-    (chains,) = run_chains(model, [sizes], (fold,), runner, effort)
-
-    draws = _pooled_draws(chains)
-    anchors = fold.codes[np.random.default_rng(0).permutation(len(patients))[:N_ANCHORS]]
-    shares = np.array(list(_shares(anchors, fold.offsets, draws, runner.n_jobs)))
-    # With more threads a matrix product sums in another order, and one seed would give several results.
-    with threadpool_limits(1, "blas"):
-        agreement = agreement_of_halves(shares, effort.n_chains)
-        draws = _reordered(draws, align(shares)[0])
-        if "topics" in draws:
-            draws = with_topics_aligned(draws)
-    probabilities = _mean_shares(source.codes, fold.offsets, draws, runner.n_jobs)
-    n_members = np.bincount(probabilities[patients].argmax(axis=1), minlength=probabilities.shape[1])
-    by_size = np.argsort(-n_members, kind="stable")[: np.count_nonzero(n_members)]
-
-    probabilities = probabilities[:, by_size] / probabilities[:, by_size].sum(axis=1, keepdims=True)
-    quantities = model.sampler(effort.n_sweeps, 0, sizes).quantities  # type: ignore[attr-defined]
-    traces = np.stack([chain["trace"] for chain in chains])
-    fields = {
-        **tables(coding, draws, by_size, n_members[by_size]),
-        "coding": coding,
-        "draws": {
-            **draws,
-            "labelled": by_size,
-            "trace": {name: traces[:, :, column].copy() for column, name in enumerate(quantities)},
-        },
-        "diagnostics": {
-            "chain_agreement": agreement,
-            "converged": bool(agreement >= AGREEMENT_NEEDED),
-            "n_chains": effort.n_chains,
-            "n_sweeps": effort.n_sweeps,
-        },
+def _aligned(draws: State, fold: Fold, n_chains: int, n_jobs: int) -> tuple[State, float]:
+    """The draws with their label switching undone, and the agreement between two halves of the chains."""
+    anchors = fold.codes[np.random.default_rng(0).permutation(len(fold.codes))[:N_ANCHORS]]
+    scored = scored_draws(anchors, fold.offsets, draws, n_jobs, n_particles=PARTICLES_FOR_SHARES)
+    shares = np.array([shares for _, shares in scored])
+    orders = align(shares)[0]
+    draws = draws | {
+        name: permuted(draws[name], orders, axis) for name, axis in _GROUP_AXES.items() if name in draws
     }
-    chosen = dict(zip(model.axes, sizes, strict=False))
-    if search is not None:
-        fields["search"] = search
-        taken = ", ".join(f"{name} = {size}" for name, size in chosen.items())
-        log.info(f"Held-out likelihood chose {taken}, of {len(search)} models tried.")
-        name = next(iter(chosen))
-        if chosen[name] == search[name].max() > search[name].min():
-            log.info(f"No larger {name} was tried; to go further, give it a list of candidates.")
-    return Fit(probabilities, {**source.params, **chosen, **model.priors, **effort.params}, fields)
+    return with_topics_aligned(draws) if "topics" in draws else draws, agreement_of_halves(shares, n_chains)
 
 
-def label_names(n_labels: int) -> list[str]:
-    return [str(label + 1) for label in range(n_labels)]
-
-
-def likeliest(probabilities: np.ndarray) -> np.ndarray:
-    """Each row's largest column, or -1 for a patient without data."""
-    return np.where(np.isnan(probabilities[:, 0]), -1, np.nan_to_num(probabilities).argmax(axis=1))
-
-
-def describe(mdata: MuData, key: str) -> None:
-    labels, diagnostics = mdata.obs[key], mdata.uns[key]["diagnostics"]
-    sizes = ", ".join(f"{size:,}" for size in labels.value_counts(sort=False))
-    log.info(f"obs[{key!r}]: {len(labels.cat.categories)} subgroup(s), of {sizes} patients.")
-    if labels.isna().any():
-        log.info(f"{labels.isna().sum():,} patient(s) lack the data for a label, and get none.")
-    if not diagnostics["converged"]:
-        log.warning(
-            f"Two halves of the chains agree on the subgroups with an adjusted Rand index of only "
-            f"{diagnostics['chain_agreement']:.2f}. Fewer subgroups, or more chains, give firmer labels."
-        )
-
-
-def fit_and_store(
-    model: Model, source: Source, effort: Effort, key: str, copy: bool, **running: Any
-) -> MuData | None:
-    with Runner(model.name, **running) as runner:
-        fit = fit_model(model, source, runner, effort)
-    mdata = copied_if(copy, source.mdata)
-    columns = {
-        "subtype": store.as_labels(likeliest(fit.probabilities)),
-        "confidence": fit.probabilities.max(axis=1),
-    }
-    features = {
-        name: source.coding["feature"][source.coding["view"] == name].unique() for name in source.views
-    }
-    store.record_fit(
-        mdata,
-        key,
-        model=model.name,
-        params=fit.params,
-        columns=columns,
-        features=features,
-        clinical=list(source.phenotypes),
-        **fit.fields,
-    )
-    # Not a DataFrame: with one in obsm, mudata 0.3 cannot copy a reordered subset of the cohort.
-    mdata.obsm[f"{key}_probabilities"] = fit.probabilities
-    describe(mdata, key)
-    return mdata if copy else None
-
-
-def stored_offsets(fit: Mapping[str, Any]) -> np.ndarray:
-    return np.append(0, np.cumsum(variables_of(fit["coding"])["n_levels"].to_numpy()))
-
-
-def subgroup_probabilities(fit: Mapping[str, Any], new: MuData) -> pd.DataFrame:
-    """Conformed patients' probabilities of a fit's subgroups, worked out as its own patients' were."""
-    shares = _mean_shares(encode(fit["coding"], new), stored_offsets(fit), fit["draws"], n_jobs=1)
-    shares = shares[:, fit["draws"]["labelled"]]
-    return pd.DataFrame(
-        shares / shares.sum(axis=1, keepdims=True), new.obs_names, label_names(shares.shape[1])
-    )
+def _log_search(model: Specification, sizes: Sizes, search: pd.DataFrame) -> None:
+    chosen = {name: size for name, size in zip(model.axes, sizes, strict=True) if search[name].nunique() > 1}
+    taken = ", ".join(f"{name} = {size}" for name, size in chosen.items())
+    log.info(f"Held-out likelihood chose {taken}, of {len(search)} models tried.")
+    name = next(iter(model.axes))
+    if chosen.get(name) == search[name].max():
+        log.info(f"No larger {name} was tried; to go further, give it a list of candidates.")

@@ -11,7 +11,6 @@ from ...kernels.buffers import padded
 from ...kernels.mixed import factor, labels, particles, process, simplex
 from .start import as_shares, extreme_profiles, first_labels, merged_groups, principal_coordinates
 
-DRAWS_PER_CHAIN = 20
 N_PARTICLES = 64
 _FIRST_CLASSES = 24
 _MAX_EXTRA, _WARM_UP_SWEEPS = 8, 15
@@ -64,7 +63,7 @@ class _Sampler:
 
     n_sweeps: int
     fold: int
-    n_draws: int = field(default=DRAWS_PER_CHAIN, kw_only=True)
+    n_draws: int = field(default=20, kw_only=True)
     quantities: ClassVar[tuple[str, ...]]
 
     def first_state(self, fold: Fold, rng: np.random.Generator) -> State:
@@ -168,7 +167,11 @@ class MixedFactor(_Sampler):
         # Started with exactly K components, a chain often puts two true subgroups in one and never splits
         # it. So it first runs with extra components, and the most similar ones are then merged down to K.
         n_first = self.n_subgroups + min(self.n_subgroups, _MAX_EXTRA)
-        state = mixture_state(fold, first_labels(fold.coordinates, n_first, rng), n_first, self.n_topics)
+        return self.merged(fold, self.warmed_up(fold, n_first, rng), self.n_subgroups)
+
+    def warmed_up(self, fold: Fold, n_groups: int, rng: np.random.Generator) -> State:
+        """A state of `n_groups` components, from k-means and a few sweeps."""
+        state = mixture_state(fold, first_labels(fold.coordinates, n_groups, rng), n_groups, self.n_topics)
         trace = np.zeros((_WARM_UP_SWEEPS, len(self.quantities)))
         if self.n_topics:
             genomic = slice(fold.offsets[fold.n_phenotypes], None)
@@ -177,10 +180,13 @@ class MixedFactor(_Sampler):
             # Fit the topics with the labels fixed: under poor topics, the first draw would scatter them.
             self._sweep(fold, state, rng, trace, move=False)
         self._sweep(fold, state, rng, trace, move=True)
+        return state
 
-        groups = merged_groups(state["profiles"], state["weights"], self.n_subgroups)
-        merged = mixture_state(fold, groups[state["labels"]], self.n_subgroups, self.n_topics)
-        parts = np.eye(self.n_subgroups)[groups].T * state["weights"]
+    def merged(self, fold: Fold, state: State, n_groups: int) -> State:
+        """The state with its most similar components merged, until `n_groups` are left."""
+        groups = merged_groups(state["profiles"], state["weights"], n_groups)
+        merged = mixture_state(fold, groups[state["labels"]], n_groups, self.n_topics)
+        parts = np.eye(n_groups)[groups].T * state["weights"]
         merged["mix"][:] = np.einsum("kg,gl->kl", parts / parts.sum(axis=1, keepdims=True), state["mix"])
         return {**merged, "topics": state["topics"]}
 

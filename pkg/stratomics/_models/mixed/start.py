@@ -5,14 +5,12 @@ never separates them.
 """
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ...kernels.mixed.labels import count_levels
 from ...stats.eigen import leading_eigenvectors
 from ...stats.kmeans import kmeans
 from ...stats.subsets import scatter
 
-_N_COMPONENTS = 32
 _CELLS = 1 << 22
 _N_STARTS = 2
 
@@ -44,18 +42,14 @@ def level_frequencies(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return as_shares(level_counts(codes, offsets), offsets)
 
 
-def principal_coordinates(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Patients by components. Learned from a sample of a large cohort, and alike at any thread count."""
+def principal_coordinates(codes: np.ndarray, offsets: np.ndarray, n_components: int = 32) -> np.ndarray:
+    """Patients by components, which in a large cohort are learned from a sample."""
     frequencies = level_frequencies(codes, offsets)
     step = max(1, _CELLS // int(offsets[-1]))
-    sample = scatter(len(codes), max(step, 1000))
-    with threadpool_limits(1, "blas"):
-        _, directions = leading_eigenvectors(indicators(codes[sample], offsets, frequencies).T, _N_COMPONENTS)
-        blocks = [
-            indicators(codes[first : first + step], offsets, frequencies) @ directions
-            for first in range(0, len(codes), step)
-        ]
-    return np.concatenate(blocks, dtype=np.float32)
+    sample = indicators(codes[scatter(len(codes), max(step, 1000))], offsets, frequencies)
+    directions = leading_eigenvectors(sample.T, n_components)[1].astype(np.float32)
+    blocks = (codes[first : first + step] for first in range(0, len(codes), step))
+    return np.concatenate([indicators(block, offsets, frequencies) @ directions for block in blocks])
 
 
 def first_labels(coordinates: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:

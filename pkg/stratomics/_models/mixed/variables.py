@@ -5,6 +5,7 @@ A *coding* is a table with a row for each level of each variable: `variable`, `v
 code new patients, and it is learned from the patients being fitted and no others.
 """
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -107,8 +108,18 @@ class Source:
     @property
     def params(self) -> dict[str, Any]:
         """The settings, as a fit stores them."""
-        given = {"phenotypes": list(self.phenotypes), "views": self.views, "max_features": self.max_features}
-        return {name: value for name, value in given.items() if value}
+        # As JSON, because a file cannot keep a key such as "size/cm".
+        bands = json.dumps({name: cuts.tolist() for name, cuts in self.bands.items()}) if self.bands else None
+        given = {"phenotypes": list(self.phenotypes), "views": self.views, "bands": bands}
+        return {name: value for name, value in (given | {"max_features": self.max_features}).items() if value}
+
+    def require_both_kinds(self) -> None:
+        if not self.phenotypes or (self.coding["view"] == "").all():
+            lacking = "genomic features" if self.phenotypes else "phenotypes"
+            raise InputError(
+                f"The mixed factor model needs phenotypes and genomic features, and has no {lacking}; "
+                "tl.product_multinomial takes either alone."
+            )
 
     def learn(self, training: np.ndarray | None) -> tuple[pd.DataFrame, np.ndarray]:
         """The coding that the patients in the rows `training` give (None: all), and everyone's codes."""

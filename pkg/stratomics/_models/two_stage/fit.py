@@ -1,4 +1,4 @@
-"""Fit the two stages, and assign new patients through both."""
+"""Fit the two stages."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from mudata import MuData
+from threadpoolctl import threadpool_limits
 
 from ..._base import checks
 from ..._base.errors import InputError
@@ -17,18 +17,16 @@ from ..._base.log import log
 from ..._core import store
 from ..._core.container import make_cohort
 from ..._core.copying import copied_if
-from ..._core.store import new_key
 from ..._core.views import coded_view, features_in_use
 from ...chains import Runner
-from ..mixed.fit import describe, fit_model, label_names, likeliest, subgroup_probabilities
+from ..mixed.fit import fit_model
 from ..mixed.phenotypes import Bands
-from ..mixed.search import Effort
-from ..mixed.sizes import Size, finite_mixture_model
+from ..mixed.search import Sampling
+from ..mixed.specification import Size, finite_mixture_model
+from ..mixed.storing import announce
 from ..mixed.variables import Names, Source, genomic_views
-from ..psdf.assign import assign as assign_fusion
-from ..psdf.fit import fit_psdf
-
-_INNER = "two_stage_inner"
+from ..psdf.inputs import gather
+from ..psdf.subtypes import find_subtypes
 
 
 def fit_two_stage(
@@ -49,9 +47,9 @@ def fit_two_stage(
     copy: bool,
 ) -> MuData | None:
     """What `tl.two_stage` documents."""
-    key, effort = new_key(mdata, key_added), Effort.checked(rng, n_chains, n_sweeps)
-    model, names = finite_mixture_model("n_subgroups", n_subgroups), genomic_views(mdata, views)
-    min_patients = checks.count("min_patients", min_patients, low=2)
+    key, model = store.new_key(mdata, key_added), finite_mixture_model("n_subgroups", n_subgroups)
+    sampling = Sampling.checked(rng, n_chains, n_sweeps, few_groups=model.by_replicability)
+    names, min_patients = genomic_views(mdata, views), checks.count("min_patients", min_patients, low=2)
     source = Source(mdata, phenotypes, [], bands, None)
     if len(source.phenotypes) < 2 or not names:
         raise InputError("Two stages need at least two phenotypes for the first, and a view for the second.")
@@ -62,62 +60,81 @@ def fit_two_stage(
         return {"n_jobs": n_jobs, "client": client, "checkpoint": folder}
 
     with Runner("two_stage", **running("phenotypes")) as runner:
-        first = fit_model(model, source, runner, effort)
-    broad = likeliest(first.probabilities)
-    labels = pd.Series(np.nan, mdata.obs_names, dtype=object)
-    confidence = pd.Series(np.fmax.reduce(first.probabilities, axis=1), mdata.obs_names)
-    inner, stages, categories = {}, [], []
-    for group, name in enumerate(label_names(first.probabilities.shape[1])):
-        members, n_subtypes, agreement = broad == group, 1, np.nan
-        usable = _usable_views({view: has & members for view, has in present.items()}, min_patients)
-        if usable:
+        first = fit_model(model, source, runner, sampling)
+    broad = first.patients["subtype"].array
+    patients = first.patients.astype({"subtype": object, "second": object})
+    stages, categories = [], []
+    for name in broad.categories:
+        members = np.asarray(broad == name)
+        stage: dict[str, Any] = {"subgroup": name, "n_patients": int(members.sum()), "n_subtypes": 1}
+        stage |= {"p_value": np.nan, "n_gaps": 0}
+        if usable := _usable_views({view: has & members for view, has in present.items()}, min_patients):
             part = _part(mdata, usable, mdata.obs_names[members])
-            with _warnings_only(name):
-                options = {"n_chains": n_chains, "n_sweeps": n_sweeps, **running(f"subgroup_{name}")}
-                fit_psdf(part, rng=effort.seed, key_added=_INNER, **options)
-            n_subtypes = len(part.obs[_INNER].cat.categories)
-            agreement = part.uns[_INNER]["diagnostics"]["chain_agreement"]
-        stages.append((name, int(members.sum()), n_subtypes, agreement))
-        if n_subtypes == 1:
-            labels[members] = name
-            categories.append(name)
-            continue
-        nested = [f"{name}.{subtype}" for subtype in part.obs[_INNER].cat.categories]
-        labels[part.obs_names] = part.obs[_INNER].cat.rename_categories(nested).astype(object)
-        confidence[part.obs_names] *= part.obs[f"{_INNER}_confidence"]
-        categories += nested
-        weights = {view: part.mod[view].var[f"{_INNER}_weight"].to_numpy(float) for view in usable}
-        sizes = part.obs[_INNER].value_counts(sort=False).to_numpy()
-        inner[name] = {"fit": part.uns[_INNER], "weights": weights, "sizes": sizes}
+            with Runner("two_stage", **running(f"subgroup_{name}")) as runner, _warnings_only(name):
+                inner, evidence = _subtypes_within(part, name, runner)
+            patients.loc[members] = _nested(patients.loc[members], inner)
+            stage |= {
+                "n_subtypes": inner["subtype"].nunique(),
+                "p_value": evidence["p_value"],
+                "n_gaps": int(evidence["gaps"]["gap"].sum()),
+            }
+        stages.append(stage)
+        n_subtypes = stage["n_subtypes"]
+        categories += [f"{name}.{number + 1}" for number in range(n_subtypes)] if n_subtypes > 1 else [name]
 
     mdata = copied_if(copy, mdata)
-    table = pd.DataFrame(stages, columns=["subgroup", "n_patients", "n_subtypes", "chain_agreement"])
-    diagnostics = first.fields["diagnostics"]
-    for each in (entry["fit"]["diagnostics"] for entry in inner.values()):
-        diagnostics["chain_agreement"] = min(diagnostics["chain_agreement"], each["chain_agreement"])
-        diagnostics["converged"] &= bool(each["converged"])
-    params = {**first.params, "views": names, "min_patients": min_patients}
+    seconds = sorted({*categories, *broad.categories}, key=lambda label: [*map(int, label.split("."))])
     columns = {
-        "subtype": pd.Categorical(labels, pd.Index(categories, dtype=object)),
-        "confidence": confidence.where(labels.notna()),
-        "broad": store.as_labels(broad),
+        "subtype": pd.Categorical(patients["subtype"], pd.Index(categories, dtype=object)),
+        "confidence": patients["confidence"].to_numpy(),
+        "second": pd.Categorical(patients["second"], pd.Index(seconds, dtype=object)),
+        "atypical": patients["atypical"].to_numpy(bool),
+        "broad": broad,
     }
-    features = {name: mdata.mod[name].var_names[features_in_use(mdata.mod[name])] for name in names}
     store.record_fit(
         mdata,
         key,
         model="two_stage",
-        params=params,
+        params={**first.params, "views": names, "min_patients": min_patients},
         columns=columns,
-        features=features,
+        features={name: mdata.mod[name].var_names[features_in_use(mdata.mod[name])] for name in names},
         clinical=list(source.phenotypes),
-        stages=table,
-        inner=inner,
+        named=["second"],
+        stages=pd.DataFrame(stages),
         **first.fields,
     )
     mdata.obsm[f"{key}_probabilities"] = first.probabilities
-    describe(mdata, key)
+    announce(mdata, key)
     return mdata if copy else None
+
+
+def _subtypes_within(part: MuData, subgroup: str, runner: Runner) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The fields and evidence that `tl.psdf` would give. Its subtypes need none of its chains."""
+    with threadpool_limits(1):
+        inputs = gather(part, list(part.mod), None)
+        found = find_subtypes(part, inputs, (0, min(1, len(part.mod) - 1)), None, None, runner, map)
+    names = np.array([f"{subgroup}.{number + 1}" for number in range(found.labels.max() + 1)], dtype=object)
+    columns = {
+        "subtype": names[found.labels],
+        "confidence": found.assessment.confidence,
+        "second": names[found.assessment.second],
+        "atypical": found.assessment.atypical,
+    }
+    return pd.DataFrame(columns, index=part.obs_names[inputs.rows]), found.evidence
+
+
+def _nested(members: pd.DataFrame, inner: pd.DataFrame) -> pd.DataFrame:
+    """The fields of a subgroup's patients after both stages. The second choice is that of the less sure."""
+    inner = inner.reindex(members.index)
+    members = members.assign(atypical=members["atypical"] | inner["atypical"].eq(True))
+    if inner["subtype"].nunique() < 2:
+        return members
+    keeps_broad = members["second"].notna() & (members["confidence"] < inner["confidence"])
+    return members.assign(
+        subtype=inner["subtype"],
+        confidence=members["confidence"] * inner["confidence"],
+        second=members["second"].where(keeps_broad, inner["second"]),
+    )
 
 
 def _usable_views(present: Mapping[str, np.ndarray], min_patients: int) -> list[str]:
@@ -129,23 +146,14 @@ def _usable_views(present: Mapping[str, np.ndarray], min_patients: int) -> list[
 
 
 def _part(mdata: MuData, names: list[str], patients: pd.Index) -> MuData:
-    """Some patients' calls, by the whole cohort's rules."""
-    views = {}
-    for name in names:
-        view = mdata.mod[name]
-        rows = np.flatnonzero(view.obs_names.isin(patients))
-        views[name] = AnnData(
-            obs=pd.DataFrame(index=view.obs_names[rows]),
-            var=view.var.copy(),
-            layers={"calls": view.layers["calls"][rows]},
-            uns=dict(view.uns),
-        )
-    return make_cohort(views)
+    """Some patients' views, with the whole cohort's calls and selections."""
+    views = {name: mdata.mod[name][mdata.mod[name].obs_names.isin(patients)].copy() for name in names}
+    return make_cohort(views, mdata.obs)
 
 
 @contextmanager
 def _warnings_only(subgroup: str) -> Iterator[None]:
-    """Say which subgroup an inner fit warns about. Its other messages name a key that the user never sees."""
+    """Say which subgroup an inner fit warns about. Its other messages would only repeat."""
 
     def reword(record: logging.LogRecord) -> bool:
         record.msg, record.args = f"In subgroup {subgroup}: {record.getMessage()}", ()
@@ -156,29 +164,3 @@ def _warnings_only(subgroup: str) -> Iterator[None]:
         yield
     finally:
         log.removeFilter(reword)
-
-
-def assign(mdata: MuData, key: str, new: MuData) -> pd.DataFrame:
-    """Each subgroup's probability, shared among its subtypes: by size, for a patient without genomics."""
-    fit = mdata.uns[key]
-    columns = {}
-    for name, chance in subgroup_probabilities(fit, new).items():
-        if name not in fit["inner"]:
-            columns[name] = chance
-            continue
-        inner = fit["inner"][name]
-        part = _part(mdata, list(inner["weights"]), pd.Index(inner["fit"]["draws"]["patients"]))
-        part.uns[_INNER] = inner["fit"]
-        for view, weights in inner["weights"].items():
-            if len(weights) != part.mod[view].n_vars:
-                raise InputError(
-                    f"The features of view {view!r} changed after the fit {key!r}; fit it again."
-                )
-            part.mod[view].var[f"{_INNER}_weight"] = weights
-        try:
-            shares = assign_fusion(part, _INNER, new).drop(columns="p_fused")
-        except InputError as error:
-            raise InputError(str(error).replace(repr(_INNER), repr(key))) from None
-        for subtype, size in zip(shares, inner["sizes"], strict=True):
-            columns[f"{name}.{subtype}"] = chance * shares[subtype].fillna(size / inner["sizes"].sum())
-    return pd.DataFrame(columns)
