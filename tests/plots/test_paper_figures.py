@@ -54,6 +54,11 @@ def test_the_heatmaps_numbers_are_the_calls_and_the_clinical_values(acc_fit):
     assert set(table.loc[table["named"] & (table["view"] != ""), "feature"]) == {"EGFR"}
 
 
+def test_forty_rows_are_all_named_however_tall_the_figure(acc_fit):
+    panels = pl.heatmap(acc_fit, views=list(acc_fit.mod), n_features=40).child_axes[2:]
+    assert [len(panel.get_yticklabels()) for panel in panels] == [40] * 3
+
+
 def test_copy_number_runs_along_the_genome_by_symbols_alone(acc_fit):
     mdata = acc_fit.copy()
     known = mdata["cn"].var.pop("chromosome")

@@ -14,6 +14,7 @@ from mudata import MuData
 from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples
+from .._core.blocks import spread_evenly
 from .._core.store import fit_keys, fit_of
 from .._core.views import view_names
 from ..pp import alterations
@@ -133,7 +134,10 @@ def heatmap(
     gaps = [_GAP] * has_fusion + [_GAP + of_tracks + 0.04 * bool(strips), *[_GAP] * len(content.panels)]
     gaps[-1] = _UNDER_LABEL + of_key if entries else 0
     total = sum(heights) + sum(gaps)
+    is_ours = ax is None
     ax = axes(ax, (_WIDTH, total), (2.6, 0.6))
+    # A figure of our own gives the axes their height only when it is laid out.
+    scale = 1 if is_ours else inches(ax)[1] / total
     panels = stack(ax, heights, gaps)
     if has_fusion:
         _fusion_track(panels.pop(0), content.p_fused)
@@ -146,7 +150,7 @@ def heatmap(
         _tracks.draw_key(strip.inset_axes((0, 0, 1, of_key / total), transform=ax.transAxes), entries, _WIDTH)
     edges = [start for start, _ in runs(labels.codes)[1:]]
     for panel_ax, panel in zip(panels, content.panels, strict=True):
-        _calls_panel(panel_ax, mdata.mod[panel.view], panel, inches(ax)[1] * _panel_height(panel) / total)
+        _calls_panel(panel_ax, mdata.mod[panel.view], panel, scale * _panel_height(panel))
         panel_ax.vlines(edges, 0, len(panel.rows), color=INK, linewidth=0.6)
     panels[-1].set_xlabel(patients_text(len(labels), content.n_patients))
     return ax
@@ -281,14 +285,15 @@ def _calls_panel(ax: Axes, view: AnnData, panel: Panel, height: float) -> None:
     ax.set(xticks=[], yticks=[], xlim=(0, n_patients), ylim=(n_rows, 0))
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color=MUTED, linewidth=0.5)
-    named, rows_a_name = np.flatnonzero(panel.rows["named"]), n_rows * _INCHES_A_NAME / height
+    named = spread_evenly(np.flatnonzero(panel.rows["named"]), int(height / _INCHES_A_NAME))
+    rows_a_name = n_rows * _INCHES_A_NAME / height
     names = [plain(gene, 18) for gene in panel.rows["feature"].iloc[named]]
     along_genome = (panel.rows["chromosome"] != "").any()
     if along_genome:
         _chromosomes(ax, in_order(panel.rows["chromosome"]), rows_a_name, has_genes=bool(names))
-    if len(named) == n_rows and rows_a_name <= 1:
+    if len(named) == n_rows:
         ax.set_yticks(named + 0.5, names, fontsize=7)
-    elif names and len(named) * rows_a_name <= n_rows:
+    elif names:
         _callouts(ax, named + 0.5, names, rows_a_name, n_rows, indent=0.028 * along_genome)
     entries = dict(list(zip(level_names, colors, strict=True))[::-1])
     if len(entries) > _MAX_LEVELS_NAMED:
