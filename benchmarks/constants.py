@@ -39,7 +39,7 @@ def scores(mdata: MuData, views: list[str], runner: Runner) -> dict[tuple[float,
     for of_space in product(*OF_SPACE.values()):
         with using(**dict(zip(OF_SPACE, of_space, strict=True))):
             placed = subtypes.space_of(mdata, views, np.arange(mdata.n_obs), (0, 1))
-        has_structure = placed.p_value(runner) <= CONSTANTS.level
+        has_structure = subtypes.p_value_of(placed, runner) <= CONSTANTS.level
         replicated, by_number = replication.replicate(placed.points, runner), {}
         for of_number in product(*OF_NUMBER.values()):
             with using(**dict(zip(OF_NUMBER, of_number, strict=True))):

@@ -95,6 +95,17 @@ def test_one_cloud_stays_whole_unless_the_user_divides_it():
     assert "at the user's request; the data themselves show no subtypes" in headline(mdata)
 
 
+@pytest.mark.parametrize(("n_outsiders", "n_subtypes"), [(1, 1), (3, 1), (8, 2)])
+def test_a_few_outsiders_do_not_divide_a_cloud(n_outsiders, n_subtypes):
+    mdata = stx.datasets.simulate_fusion("concordant", n_patients=350, n_features=200)
+    cluster = mdata.obs["true_cn"]
+    kept = mdata.obs_names[(cluster == "1") | ((cluster == "2") & ((cluster == "2").cumsum() <= n_outsiders))]
+    mdata = stx.io.make_cohort({name: view[kept].copy() for name, view in mdata.mod.items()})
+    stx.pp.discretize(mdata)
+    stx.tl.psdf(mdata, **QUICK)
+    assert mdata.obs["psdf"].nunique() == n_subtypes
+
+
 def test_a_gradient_is_called_a_continuum():
     mdata = cohort(np.random.default_rng(0).uniform(-1, 1, (300, 1)))
     stx.tl.psdf(mdata, **QUICK)

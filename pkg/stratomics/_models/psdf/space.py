@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...chains import Runner
 from ...stats.kmeans import centres_of, distances, nearest
 from ...stats.subsets import scatter
 from ..constants import CONSTANTS
-from ..evidence.cloud import one_cloud_p_value
 from ..factors import Factors
 
 _MAX_DEFINING = 10_000
@@ -46,16 +44,16 @@ class Space(NamedTuple):
     def points(self) -> np.ndarray:
         return self.factors.scores
 
-    def p_value(self, runner: Runner) -> float:
-        """Of the test against one cloud. Predicted views would spoil a Gaussian one, so it takes the views
-        that nearly all defining patients have, in the patients who have them."""
+    def measured(self) -> Factors:
+        """The views that nearly all defining patients have, in the defining patients who have them all."""
         factors = self.factors.among(self.defining)
         coverage = factors.present.mean(axis=1)
         views = coverage >= min(_TESTED_COVERAGE, coverage.max())
         if not factors.present[views].all(axis=0).any():
             views = np.arange(len(views)) == coverage.argmax()
-        cells = np.ix_(factors.present[views].all(axis=0), views[factors.view])
-        return one_cloud_p_value(factors.scores[cells], runner, factors.unclipped[cells])
+        scores, view, present, unclipped, residual = factors.among(factors.present[views].all(axis=0))
+        own = views[view]
+        return Factors(scores[:, own], view[own], present & views[:, None], unclipped[:, own], residual)
 
     def remoteness(self, labels: np.ndarray) -> np.ndarray:
         """Each patient's squared distance from their subtype, over its usual size in the views they have."""

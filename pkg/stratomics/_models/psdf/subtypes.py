@@ -13,7 +13,8 @@ from ...chains import Runner
 from ...stats.agreement import number_by_size
 from ...stats.kmeans import centres_of, nearest
 from ..constants import CONSTANTS
-from ..evidence.assessment import Assessment, as_record, assess
+from ..evidence.assessment import Assessment, as_record, assess, is_remote
+from ..evidence.cloud import one_cloud_p_value
 from ..evidence.replication import best_number, replicate
 from ..factors import Factors, Mapper, learn_projections, project
 from .estimator import divide, nested_levels
@@ -52,12 +53,24 @@ def space_of(
     return Space.of(factors, np.isin(np.arange(len(names)), leading), pair)
 
 
+def p_value_of(space: Space, runner: Runner) -> float:
+    """Of the test against one cloud, without predicted views, which would spoil a Gaussian one.
+
+    So would one mislabelled sample. Remote patients are therefore left out, unless a group is cut off.
+    """
+    factors = space.measured()
+    remote = is_remote(np.square(factors.scores - np.median(factors.scores, axis=0)).sum(axis=1))
+    if remote.any() and not divide(factors, 1, (0, 0)).any():
+        factors = factors.among(~remote)
+    return one_cloud_p_value(factors.scores, runner, factors.unclipped)
+
+
 def has_structure(mdata: MuData, views: list[str]) -> bool:
     """The test against one cloud, for groups that came without it. True for too few patients to tell."""
     rows = np.unique(np.concatenate([cohort_rows(mdata, name) for name in views]))
     with threadpool_limits(1), Runner("test", n_jobs=1) as runner:
         space = space_of(mdata, views, rows[mdata.obs_names[rows].argsort()], (0, min(1, len(views) - 1)))
-        return not space.p_value(runner) > CONSTANTS.level
+        return not p_value_of(space, runner) > CONSTANTS.level
 
 
 def find_subtypes(
@@ -71,7 +84,7 @@ def find_subtypes(
 ) -> Subtypes:
     space = space_of(mdata, inputs.names, inputs.rows, pair, weights, each)
     points, defining = space.points, space.defining
-    p_value = space.p_value(runner)
+    p_value = p_value_of(space, runner)
     replication = replicate(points[defining], runner)
     divided = divide(space.factors.among(defining), best_number(replication), pair)
     found = nearest(points, centres_of(points[defining], divided))
