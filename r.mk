@@ -1,9 +1,10 @@
 # The R package. The Makefile includes this, and provides $(VENV) with stratomics installed in it.
 
 VENV ?= .venv
-R_DEBIAN := r-base-dev r-bioc-biobase r-bioc-dnacopy r-bioc-limma r-bioc-multiassayexperiment \
-	r-bioc-summarizedexperiment r-cran-coda r-cran-knitr r-cran-lintr r-cran-matrix r-cran-png \
-	r-cran-processx r-cran-reticulate r-cran-rmarkdown r-cran-survival r-cran-testthat r-cran-withr \
+R_DEBIAN := r-base-dev r-bioc-biobase r-bioc-complexheatmap r-bioc-dnacopy r-bioc-limma \
+	r-bioc-multiassayexperiment r-bioc-summarizedexperiment r-cran-coda r-cran-ggplot2 r-cran-knitr \
+	r-cran-lintr r-cran-matrix r-cran-png r-cran-processx \
+	r-cran-reticulate r-cran-rmarkdown r-cran-survival r-cran-testthat r-cran-withr \
 	libffi-dev libtirpc-dev chromium pandoc qpdf
 R_RETICULATE := $(CURDIR)/.renv
 R_CURRENT := $(CURDIR)/.renv-current
@@ -37,7 +38,7 @@ r-setup:
 	fi
 
 # The build runs the vignette, and the check the examples and tests; an empty repository keeps the check offline.
-# The last step runs the main job from the installed tarball alone.
+# The last steps run the main job and the tutorial from the installed tarball alone.
 r-test: r-setup
 	$(R_NEEDS_PYTHON)
 	@$(R_SCRATCH); cd "$$work"; \
@@ -53,7 +54,8 @@ r-test: r-setup
 	grep '^\[ FAIL' stratomics.Rcheck/tests/testthat.Rout | tail -1; \
 	if grep -E '^Status:.*(ERROR|WARNING)' stratomics.Rcheck/00check.log; then exit 1; fi; \
 	Rscript -e 'library(stratomics); fit <- psdf(tcga_acc(), seed = 0); summary(fit)' \
-		-e 'stopifnot(nlevels(subtypes(fit)) > 1)'
+		-e 'stopifnot(nlevels(subtypes(fit)) > 1)'; \
+	"$(abspath $(VENV))/bin/pytest" -q -p no:cacheprovider "$(CURDIR)/tests/tutorial_in_r.py"
 
 # conda-forge has no Bioconductor, so those packages come from Debian's library, which is searched last.
 # R's libcurl is loaded before Python, which would bring in the system's older OpenSSL and leave curl unusable.

@@ -7,11 +7,14 @@ job <- jsonlite::read_json("calls.json")
 files <- Sys.glob("*.h5mu")
 objects <- c(job$sizes, stats::setNames(lapply(files, read_h5mu), tools::file_path_sans_ext(files)))
 objects <- c(objects, list(views = objects$raw$views, obs = objects$raw$obs), objects$raw$obs[c("age", "site")])
+objects$signature <- read_signature("signature.json")
+objects$validation <- validate_subtypes(objects$signature, objects$new, refit = FALSE)
 resolve <- function(value) {
   if (is.character(value) && startsWith(value, "@")) objects[[substring(value, 2)]] else value
 }
 
-# The least of three runs, or of as many as use up `enough` seconds. The first may pay for imports.
+# The least of three runs, or of as many as use up `enough` seconds. The first may pay for imports, and for
+# converting the cohort's matrices.
 seconds <- function(work, enough = 1) {
   times <- numeric()
   while (length(times) < 3 && sum(times) < enough) {
@@ -31,7 +34,7 @@ times <- Map(function(name, call) {
   arguments <- lapply(c(call[[1]], call[[2]]), resolve)
   if ("rng" %in% names(arguments)) names(arguments)[names(arguments) == "rng"] <- "seed"
   wrapper <- get(names(wrappers)[match(name, wrappers)], asNamespace("stratomics"))
-  if (startsWith(name, "pl.") && name != "pl.palette") {
+  if (startsWith(name, "pl.") && !name %in% c("pl.palette", "pl.data")) {
     grDevices::png(tempfile(), width = 1280, height = 960, res = 200)
     on.exit(grDevices::dev.off())
   }

@@ -1,6 +1,6 @@
 """CPU seconds of every public function from Python and from R, of the shell commands, and of starting each.
 
-    python benchmarks/interfaces.py [--only REGEX] [--folder KEPT_INPUTS]
+    python benchmarks/interfaces.py [--only REGEX] [--sizes small large] [--folder KEPT_INPUTS]
 
 Prints the tables of docs/timings.md. Needs R with reticulate, limma and MultiAssayExperiment, and rpy2.
 """
@@ -33,6 +33,7 @@ from threadpoolctl import threadpool_limits
 import interfaces_inputs as inputs
 import stratomics as stx
 from peers import cpu_seconds
+from stratomics._core.copying import copied_if
 
 HERE = Path(__file__).resolve().parent
 SIZES = {"small": (100, 500), "large": (2000, 5000)}
@@ -42,7 +43,9 @@ _SAMPLER = {"phenotypes": inputs.PHENOTYPES, "n_chains": 2, "n_sweeps": 100, "rn
 _MIXED = _SAMPLER | {"n_subgroups": 5, "n_topics": 3}
 _COMPARISON = _MIXED | {"n_classes": 5, "n_factors": 3}
 _FILES = {"cn": "cn.tsv", "expression": "expression.tsv"}
-_FUSION_PLOTS = "enrichment features fusion heatmap levels network palette similarity survival trace"
+_FUSION_PLOTS = """confounding consensus copy_number enrichment features fusion heatmap levels network palette
+pathways replicability similarity survival trace"""
+_FINDINGS = "associations confounding describe diagnostics markers signature similarity survival"
 
 CALLS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "io.as_levels": (["@age"], {}),
@@ -57,28 +60,37 @@ CALLS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "io.read_matrix": (["expression.tsv"], {}),
     "io.read_network": (["network.tsv"], {}),
     "io.read_seg": (["cn.seg"], {}),
+    "io.read_signature": (["signature.json"], {}),
     "io.write": (["@fit", "out/fit.h5mu"], {}),
     "io.write_table": (["@obs", "out/table.tsv"], {}),
+    "io.write_signature": (["@signature", "out/signature.json"], {}),
+    "pp.adjust": (["@raw", "site"], {}),
     "pp.conform": (["@prepared", "@new"], {}),
     **{f"pp.{name}": (["@raw"], {}) for name in ("aggregate_genes", "discretize", "match_probes", "prepare")},
     **{f"pp.{name}": (["@raw"], {"n_top": 200}) for name in ("select_cis", "select_variable")},
-    "tl.psdf": (["@prepared"], {"n_chains": 4, "rng": 0}),
+    "tl.psdf": (["@prepared"], {"rng": 0}),
+    "tl.guided_subtypes": (["@prepared"], {"rng": 0}),
     "tl.mixed_factor": (["@prepared"], _MIXED),
     "tl.product_multinomial": (["@prepared"], _SAMPLER | {"n_classes": 5}),
     "tl.simplex_factor": (["@prepared"], _SAMPLER | {"n_factors": 3}),
     "tl.two_stage": (["@prepared"], _SAMPLER | {"n_subgroups": 2}),
     "tl.compare_models": (["@prepared"], _COMPARISON),
     "tl.predict": (["@fit", "@new"], {}),
+    "tl.validate": (["signature.json", "@new"], {"rng": 0}),
     "tl.log_predictive": (["@mixed", "@new"], {}),
     "tl.mutual_information": (["@mixed"], {}),
     "tl.network_modules": (["@fit", "network.tsv"], {}),
     "tl.enrichment": (["@fit", "sets.gmt"], {}),
-    **{f"tl.{name}": (["@fit"], {}) for name in ("associations", "diagnostics", "markers", "similarity")},
-    "tl.survival": (["@fit"], {}),
+    **{f"tl.{name}": (["@fit"], {}) for name in _FINDINGS.split()},
     **{f"pl.{name}": (["@fit"], {}) for name in _FUSION_PLOTS.split()},
     **{f"pl.{name}": (["@mixed"], {}) for name in ("model_comparison", "mutual_information", "subgroups")},
+    "pl.agreement": (["@fit", "stage"], {}),
+    "pl.data": (["@fit", "heatmap"], {}),
+    "pl.oncoprint": (["@mutated"], {"groupby": "stage"}),
+    "pl.validation": (["@validation"], {}),
     "report.summary": (["@fit"], {}),
     "report.write": (["@fit", "out/report.html"], {}),
+    "report.write_validation": (["@validation", "out/validation.html"], {}),
     "datasets.simulate_fusion": ([], {"n_patients": "@n_patients", "n_features": "@n_genes"}),
     "datasets.simulate_mixed_factor": ([], {"n_patients": "@n_patients", "n_features": "@n_genes"}),
     "datasets.tcga_acc": ([], {}),
@@ -90,6 +102,8 @@ CALLS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     **{f"r.{name}": (["@fit"], {}) for name in ("limma", "survival", "to_multiassay")},
 }
 """Arguments and options, for both languages. "@name" is an object that interfaces_inputs.py makes."""
+NOT_TIMED = ("io.replacing", "r.cghcall")
+"""The first is part of every write, and the second only calls CGHcall, which need not be installed."""
 
 _SHELL = [sys.executable, "-m", "stratomics"]
 _LIBRARIES = "import anndata, mudata, numba, scipy.stats, matplotlib.figure"
@@ -108,19 +122,11 @@ STARTS = {
     "Baseline: `import mudata` through reticulate": ["Rscript", "-e", "x <- reticulate::import('mudata')"],
 }
 _DATA = ["--copy-number", "cn.tsv", "--expression", "expression.tsv", "--force"]
+_CLINICAL = ["--clinical", "clinical.tsv"]
 COMMANDS = {
-    "`stratomics run`": [
-        *_SHELL,
-        "run",
-        *_DATA,
-        "--clinical",
-        "clinical.tsv",
-        "--chains",
-        "4",
-        "--out",
-        "run",
-    ],
-    "`stratomics predict`": [*_SHELL, "predict", "fit.h5mu", *_DATA, "--out", "predicted"],
+    "`stratomics run`": [*_SHELL, "run", *_DATA, *_CLINICAL, "--out", "run"],
+    "`stratomics predict`": [*_SHELL, "predict", "signature.json", *_DATA, "--out", "predicted"],
+    "`stratomics validate`": [*_SHELL, "validate", "signature.json", *_DATA, *_CLINICAL, "--out", "other"],
 }
 
 
@@ -143,8 +149,9 @@ def python_call(name: str, objects: dict[str, Any]) -> Callable[[], Any]:
         return objects[value[1:]] if isinstance(value, str) and value.startswith("@") else value
 
     arguments = [resolve(value) for value in CALLS[name][0]]
-    if CALLS[name][0][:1] in (["@raw"], ["@prepared"]):
-        arguments[0] = arguments[0].copy()
+    if arguments and isinstance(arguments[0], MuData) and name.startswith(("pp.", "tl.")):
+        # Each run starts from the same cohort, whatever the function stores in it.
+        arguments[0] = copied_if(True, arguments[0])
     options = {option: resolve(value) for option, value in CALLS[name][1].items()}
 
     def work() -> None:
@@ -212,6 +219,7 @@ def show(table: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", type=re.compile, help="a pattern for the rows to measure")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--folder", type=Path, help="where to keep the inputs for the next run")
     options = parser.parse_args()
     logging.getLogger("stratomics").setLevel(logging.ERROR)
@@ -223,7 +231,7 @@ def main() -> None:
         os.environ.update(R_LIBS=libraries, RETICULATE_PYTHON=sys.executable, OPENBLAS_NUM_THREADS="1")
         program(["R", "CMD", "INSTALL", f"--library={scratch}", HERE.parent / "r_wrappers"])()
         tables = []
-        for size in SIZES:
+        for size in options.sizes:
             folder = Path(options.folder or scratch, size)
             folder.mkdir(parents=True, exist_ok=True)
             with contextlib.chdir(folder):

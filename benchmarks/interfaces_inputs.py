@@ -85,22 +85,29 @@ def write_files(cohort: MuData) -> None:
 def save_cohorts(raw: MuData, mixed_options: dict[str, Any], comparison_options: dict[str, Any]) -> None:
     """The cohort at each stage of an analysis, as .h5mu files for both languages."""
     prepared = stx.pp.prepare(raw, copy=True)
-    fit = stx.tl.psdf(prepared, n_chains=4, copy=True)
+    fit = stx.tl.psdf(prepared, copy=True)
     stx.tl.survival(fit)
     stx.tl.associations(fit)
     stx.tl.markers(fit)
     stx.tl.network_modules(fit, "network.tsv")
     stx.tl.enrichment(fit, "sets.gmt")
+    stx.tl.confounding(fit)
+    stx.tl.describe(fit)
+    stx.io.write_signature(stx.tl.signature(fit), "signature.json")
     mixed = stx.tl.mixed_factor(prepared, **mixed_options, copy=True)
     stx.tl.mutual_information(mixed)
     stx.tl.compare_models(mixed, **comparison_options)
     new = cohorts.among(raw, raw.obs_names[::2])
-    for name, cohort in {"raw": raw, "prepared": prepared, "fit": fit, "mixed": mixed, "new": new}.items():
+    mutated = stx.io.read_cohort({"mutations": "calls.maf"}, clinical="clinical.tsv")
+    stages = {"raw": raw, "prepared": prepared, "fit": fit, "mixed": mixed, "new": new, "mutated": mutated}
+    for name, cohort in stages.items():
         stx.io.write(cohort, f"{name}.h5mu")
 
 
 def load() -> dict[str, Any]:
     objects = {path.stem: stx.io.read_cohort(path) for path in Path().glob("*.h5mu")}
+    objects["signature"] = stx.io.read_signature("signature.json")
+    objects["validation"] = stx.tl.validate(objects["signature"], objects["new"], refit=False)
     obs = objects["raw"].obs
     return objects | {"views": dict(objects["raw"].mod), "obs": obs, "age": obs["age"], "site": obs["site"]}
 

@@ -9,8 +9,10 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 import stratomics as stx
+import tutorial
 from stratomics.cli._arguments import parse
 
 ROOT = Path(__file__).parents[1]
@@ -57,6 +59,46 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_and_finds_what_it_says(test_data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tutorial.write_downloads(test_data, tmp_path)
+    exec(tutorial.code("python"), {})
+    pyplot.close("all")
+    printed = capsys.readouterr().out
+    for line in "".join(blocks(tutorial.PAGE, "text")).splitlines():
+        assert re.search(".*".join(map(re.escape, re.split(r" ?\.\.\. ?", line))), printed), line
+
+
+@pytest.mark.slow
+def test_the_recipes_run_one_after_another(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    acc = stx.datasets.tcga_acc()
+    for view, name in (("cn", "cn"), ("expression", "rna"), ("expression", "new_rna")):
+        acc[view].to_df().T.to_csv(f"{name}.tsv", sep="\t")
+    acc.obs.assign(batch=["early", "late"] * 46).to_csv("clinical.tsv", sep="\t", index_label="patient")
+    names = {"stx": stx}
+    exec("".join(blocks(ROOT / "docs/how-to.md", "python")), names)
+    pyplot.close("all")
+    assert (
+        names["table"]["subtype"] == names["mdata"].obs["psdf"].reindex(names["table"].index)
+    ).mean() > 0.7
+
+
+def test_every_public_function_is_timed():
+    from interfaces import CALLS, NOT_TIMED
+
+    functions = {name for name in PUBLIC if inspect.isfunction(attrgetter(name)(stx))}
+    assert functions == {*CALLS, *NOT_TIMED}
+
+
+def test_the_shell_page_names_every_option_of_run(capsys):
+    with pytest.raises(SystemExit):
+        parse(["run", "--help"])
+    options = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out))
+    assert options <= set(re.findall(r"--[a-z-]+[a-z]", (ROOT / "docs/shell.md").read_text()))
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/fusion.md"])
