@@ -60,6 +60,14 @@ def test_one_correlated_cloud_is_one_subgroup(phenotypes, tool, kind):
     assert fit.model.headline(fit).startswith("No distinct subgroups")
 
 
+def test_a_few_outsiders_do_not_make_a_cloud_significant(phenotypes):
+    mdata = cloud_cohort(0, 150, 60, 2, 0.7, "calls")
+    mdata["genomic"].X[:3] = mdata["genomic"].layers["calls"][:3] = 1
+    stx.tl.product_multinomial(mdata, phenotypes=phenotypes, **QUICK)
+    assert mdata.obs["product_multinomial"].nunique() == 1
+    assert mdata.obs["product_multinomial_atypical"][:3].all()
+
+
 @pytest.mark.parametrize(("size", "words"), [(3, "at the user's request"), ([3, 4], "sake of prediction")])
 def test_a_cloud_that_is_divided_anyway_says_so(phenotypes, few_resamples, size, words):
     mdata = cloud_cohort(0, 150, 20, 2, 1.0, "calls")

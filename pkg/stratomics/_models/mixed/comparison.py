@@ -1,7 +1,6 @@
 """The three models and independence, scored on the same held-out patients."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from ..._base import checks
 from ..._base.errors import InputError
 from ...chains import Runner
 from .memory import check_comparison_memory
-from .samplers import log_mean, score_draw
+from .samplers import log_independence, log_mean
 from .search import (
     MIN_TO_SPLIT,
     Sampling,
@@ -23,10 +22,7 @@ from .search import (
     split,
 )
 from .specification import Sizes, Specification
-from .start import as_shares, level_counts
 from .variables import Source
-
-_LEVEL_PRIOR = 0.5
 
 
 def compare(
@@ -57,7 +53,7 @@ def compare(
             densities = [np.array([chain["log_density"] for chain in chains]) for chains in results]
             scores[name] = np.concatenate([log_mean(density) for density in densities])
             labels[name] = _size_text(models[name], sizes[name], results)
-    scores["independence"] = np.concatenate([_independence(fold) for fold in data])
+    scores["independence"] = np.concatenate([log_independence(fold, fold.held) for fold in data])
 
     table = paired_table(np.array(list(scores.values()))).set_axis(pd.Index(list(scores), name="model"))
     table["size"] = [labels.get(name, "") for name in scores]
@@ -83,13 +79,6 @@ def held_out_parts(patients: np.ndarray, holdout: float, n_folds: int | None, se
             f"fit {n_left}. Change holdout or n_folds."
         )
     return [np.sort(part) for part in parts]
-
-
-def _independence(fold: Any) -> np.ndarray:
-    profile = as_shares(level_counts(fold.codes, fold.offsets) + _LEVEL_PRIOR, fold.offsets)
-    return score_draw(
-        fold.held, fold.offsets, {"weights": np.ones((1, 1)), "profiles": profile[None, :, None]}, 0
-    )[0]
 
 
 def _size_text(model: Specification, sizes: list[Sizes], results: list[list[dict[str, np.ndarray]]]) -> str:

@@ -13,8 +13,7 @@ from .samplers import Fold, MixedFactor
 from .start import principal_coordinates
 from .twins import Copula, draw_twin
 
-MIN_PATIENTS, MIN_SHARE = 5, 0.02
-"""A subgroup with fewer patients, or a smaller share of them, is tiny."""
+_MIN_PATIENTS, _MIN_SHARE = 5, 0.02
 _EXTRA_COMPONENTS, _N_AVERAGED = 4, 4
 
 
@@ -66,10 +65,14 @@ class Halves(Task):
         return np.array(labels[::-1])
 
 
+def smallest_subgroup(n_patients: int) -> int:
+    return max(_MIN_PATIENTS, round(_MIN_SHARE * n_patients))
+
+
 def _least_overlap(first: np.ndarray, second: np.ndarray, size: int) -> float:
     """The Dice coefficient of the subgroup that the other labelling matches worst; 0 for a tiny one."""
     table = np.bincount(first * size + second, minlength=size * size).reshape(size, size)
     rows, columns = table.sum(axis=1, keepdims=True), table.sum(axis=0)
     dice = 2 * table / (rows + columns).clip(min=1)
-    dice[np.minimum(rows, columns) < max(MIN_PATIENTS, MIN_SHARE * len(first))] = 0
+    dice[np.minimum(rows, columns) < smallest_subgroup(len(first))] = 0
     return float(dice.max(axis=0).min() + dice.max(axis=1).min()) / 2

@@ -52,7 +52,7 @@ def assess(
     labels, n_groups = probabilities.argmax(axis=1), probabilities.shape[1]
     # Every subgroup must be in the sample, to be matched.
     sample = np.union1d(scatter(len(labels), _MAX_REFITTED), np.unique(labels, return_index=True)[1])
-    atypical = is_remote(-log_density / _entropies(fold))
+    atypical = is_remote(surprise(fold, log_density))
     resampled = matched = np.zeros((1, len(sample)), dtype=int)
     calibration, second = {"temperature": 1.0, "floor": 0.0}, np.full(len(labels), -1)
     if n_groups > 1:
@@ -88,11 +88,11 @@ def _most_complete(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.asarray(n_observed >= _ENOUGH_OBSERVED * n_observed.groupby(labels).transform("median"))
 
 
-def _entropies(fold: Fold) -> np.ndarray:
-    """Each patient's expected -log probability under independence, over the variables that they have."""
+def surprise(fold: Fold, log_density: np.ndarray) -> np.ndarray:
+    """Each patient's -log probability, over the summed entropy of the variables that they have."""
     frequencies = level_frequencies(fold.codes, fold.offsets).clip(min=1e-12)
     by_variable = -np.add.reduceat(frequencies * np.log(frequencies), fold.offsets[:-1])
-    return np.asarray(np.einsum("ij,j->i", fold.codes >= 0, by_variable).clip(min=1e-6))
+    return np.asarray(-log_density / np.einsum("ij,j->i", fold.codes >= 0, by_variable).clip(min=1e-6))
 
 
 def _calibration(

@@ -9,7 +9,14 @@ import numpy as np
 from ...chains import State
 from ...kernels.buffers import padded
 from ...kernels.mixed import factor, labels, particles, process, simplex
-from .start import as_shares, extreme_profiles, first_labels, merged_groups, principal_coordinates
+from .start import (
+    as_shares,
+    extreme_profiles,
+    first_labels,
+    level_counts,
+    merged_groups,
+    principal_coordinates,
+)
 
 N_PARTICLES = 64
 _FIRST_CLASSES = 24
@@ -49,6 +56,12 @@ def score_draw(
     uniforms = rng.random((codes.shape[1], n_particles + 1), np.float32)
     masses = weights * draws["concentration"][draw]
     return particles.memberships(codes, offsets, masses, profiles, order, uniforms)
+
+
+def log_independence(fold: Fold, codes: np.ndarray) -> np.ndarray:
+    """Patients' log probabilities if the variables are independent, with the fold's level frequencies."""
+    profile = as_shares(level_counts(fold.codes, fold.offsets) + 0.5, fold.offsets).astype(np.float32)
+    return labels.memberships(codes, fold.offsets, np.ones(1), profile.reshape(-1, 1))[0]
 
 
 def log_mean(log_values: np.ndarray) -> np.ndarray:

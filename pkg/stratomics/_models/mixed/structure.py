@@ -8,11 +8,13 @@ import pandas as pd
 from ...chains import Runner, State
 from ...stats.subsets import scatter
 from ..constants import CONSTANTS
+from ..evidence.assessment import is_remote
 from ..evidence.cloud import MIN_PATIENTS, mixture_gains, p_value_among
 from ..evidence.replication import replication_table
 from ..evidence.resampling import Task, batch_sizes, run_tasks, whitened
-from .halves import Halves, Sample
-from .samplers import Fold, MixedFactor, offsets_of
+from .halves import Halves, Sample, smallest_subgroup
+from .refits import surprise
+from .samplers import Fold, MixedFactor, log_independence, offsets_of
 from .specification import Specification
 from .start import principal_coordinates
 from .twins import draw_twin, fit_copula
@@ -31,9 +33,17 @@ def sample_of(fold: Fold) -> Sample:
     n_variables, n_phenotypes = fold.codes.shape[1], min(fold.n_phenotypes, _MAX_VARIABLES)
     features = fold.n_phenotypes + scatter(n_variables - fold.n_phenotypes, _MAX_VARIABLES - n_phenotypes)
     columns = np.append(np.arange(n_phenotypes), features)
-    codes = np.ascontiguousarray(fold.codes[scatter(len(fold.codes), _MAX_PATIENTS)][:, columns])
+    rows = _without_outliers(fold, scatter(len(fold.codes), _MAX_PATIENTS))
+    codes = np.ascontiguousarray(fold.codes[rows][:, columns])
     offsets = offsets_of(np.diff(fold.offsets)[columns])
     return Sample(codes, offsets, n_phenotypes, fit_copula(codes, offsets))
+
+
+def _without_outliers(fold: Fold, rows: np.ndarray) -> np.ndarray:
+    """Less the least probable patients, if too few for a subgroup: they would make any cloud significant."""
+    scores = surprise(fold, log_independence(fold, fold.codes))[rows]
+    n_outliers = min(is_remote(scores).sum(), smallest_subgroup(len(rows)) - 1)
+    return np.delete(rows, np.argsort(-scores, kind="stable")[:n_outliers])
 
 
 def _gains(cohorts: list[np.ndarray], offsets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
