@@ -53,15 +53,19 @@ def information_of(table: np.ndarray) -> float:
     return (first + second - joint) / np.sqrt(first * second)
 
 
+def information_error(mdata: MuData) -> float:
+    profiles, weights = true_profiles(mdata), mdata.uns["truth"]["weights"]
+    exact = np.array([[information_of(one * weights @ other.T) for other in profiles] for one in profiles])
+    errors = np.abs(stx.tl.mutual_information(mdata)["mean"].to_numpy() - exact)
+    return errors[np.triu_indices(len(exact), 1)].mean()
+
+
 def recovery(mdata: MuData) -> dict[str, float]:
     """A simulated cohort's fit against its truth."""
     fit, truth, found = mdata.uns["mixed_factor"], mdata.obs["true_subgroup"], mdata.obs["mixed_factor"]
     partner = pd.crosstab(found, truth).idxmax(axis=1).astype(str)
     estimates = fit["profiles"].assign(subgroup=fit["profiles"]["subgroup"].map(partner))
     both = estimates.merge(mdata.uns["truth"]["profiles"], how="left")
-    profiles, weights = true_profiles(mdata), mdata.uns["truth"]["weights"]
-    exact = np.array([[information_of(one * weights @ other.T) for other in profiles] for one in profiles])
-    errors = np.abs(stx.tl.mutual_information(mdata)["mean"].to_numpy() - exact)
     return {
         "chosen": fit["params"]["n_subgroups"],
         "labels": found.nunique(),
@@ -70,7 +74,6 @@ def recovery(mdata: MuData) -> dict[str, float]:
         "best_possible_ari": adjusted_rand(truth.cat.codes.to_numpy(), best_possible_labels(mdata)),
         "profile_error": (both["mean"] - both["probability"]).abs().mean(skipna=False),
         "coverage": both["probability"].between(both["lower"], both["upper"]).mean(),
-        "information_error": errors[np.triu_indices(len(exact), 1)].mean(),
     }
 
 
@@ -133,9 +136,8 @@ def main() -> None:
     for seed, (cohort, _) in enumerate(product(COHORTS, range(N_REPEATS)), start=200):
         sizes = dict(zip(("n_patients", "n_subgroups", "n_topics"), cohort, strict=True))
         mdata = stx.datasets.simulate_mixed_factor(**sizes, rng=seed)
-        for n_subgroups in (None, "predictive"):
-            stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES, n_subgroups=n_subgroups)
-            rows.append(sizes | {"rule": n_subgroups or "default"} | recovery(mdata))
+        stx.tl.mixed_factor(mdata, phenotypes=PHENOTYPES)
+        rows.append(sizes | recovery(mdata))
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
     rows = []
@@ -145,13 +147,17 @@ def main() -> None:
         rows.append(nested_recovery(mdata))
     print(f"\nTwo stages\n{pd.DataFrame(rows).round(3).to_string(index=False)}")
 
-    print(f"\nOf {N_CLOUDS} single clouds, those given subgroups: with the features, and by phenotypes alone")
+    print(
+        f"\nOf {N_CLOUDS} single clouds, those that pass the test: with the features, and by phenotypes alone"
+    )
     for cloud in CLOUDS:
         n_divided = np.zeros(2, dtype=int)
         for seed in range(N_CLOUDS):
             mdata = cloud_cohort(seed, *cloud)
             for place, views in enumerate((None, [])):
-                stx.tl.product_multinomial(mdata, phenotypes=PHENOTYPES, views=views, n_chains=1)
+                stx.tl.product_multinomial(
+                    mdata, phenotypes=PHENOTYPES, views=views, n_classes=1, n_chains=1, n_sweeps=4
+                )
                 n_divided[place] += mdata.uns["product_multinomial"]["evidence"]["structure"]
         print(cloud, *n_divided)
 

@@ -28,7 +28,7 @@ def test_the_predictive_fit_recovers_the_truth(phenotypes, seed, n_subgroups, n_
     assert found["ari"] >= min(0.95, found["best_possible_ari"] - 0.03)
     assert found["profile_error"] < 0.05
     assert found["coverage"] > 0.8
-    assert found["information_error"] < 0.02
+    assert mixed_recovery.information_error(mdata) < 0.02
     assert mdata.uns["mixed_factor"]["diagnostics"]["converged"]
     assert mdata.uns["mixed_factor"]["search"].eval("n_topics <= n_subgroups").all()
 
