@@ -23,6 +23,7 @@ def rng():
 
 
 def check(cohort_of, clinical=None, *, options=None, **views):
+    views = views or {"expression": np.random.default_rng(1).normal(size=(N, 5))}
     mdata = cohort_of({"group": GROUP, **(clinical or {})}, **views)
     return stx.tl.confounding(mdata, "group", **(options or {}))
 

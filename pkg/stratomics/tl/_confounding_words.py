@@ -57,14 +57,16 @@ def warnings(
     """A paragraph for each subtype and view that something technical marks; else one for ``p_fused``."""
     links = answer["links"][answer["links"]["kind"] == TECHNICAL]
     paragraphs = []
+    adjustable = [view for view in views if kind_of(mdata.mod[view], view) in _ADJUSTABLE]
 
     def remedy(name: str) -> str:
-        view = links.at[name, "view"]
-        is_beyond_help = (
-            links.at[name, "imprint_strong"] and kind_of(mdata.mod[view], view) not in _ADJUSTABLE
-        )
-        culprit = suspects[name].absent_view or (view if is_beyond_help else "")
-        return _without_view(culprit, views) if culprit else _adjustment(mdata, name, views)
+        view, is_marked, is_followed = links.loc[name, ["view", "imprint_strong", "strong"]]
+        if suspects[name].absent_view or not adjustable:
+            return _without_view(suspects[name].absent_view or view, views)
+        if not is_marked or view in adjustable:
+            return _adjustment(mdata, name, views)
+        # A subtype may follow it through the other views too.
+        return f"{_adjustment(mdata, name, views)} " * bool(is_followed) + _without_view(view, views)
 
     for subtype, rows in links[links["strong"]].groupby("subtype", sort=False):
         name = _simplest(rows["strength"], suspects)
@@ -114,8 +116,8 @@ def _simplest(strengths: pd.Series, suspects: Mapping[str, Suspect]) -> str:
 
 
 def _without_view(culprit: str, views: list[str]) -> str:
-    text = f"No adjustment of {culprit} can remove this. Fit the patients of one level alone"
-    if rest := [view for view in views if view != culprit]:
+    text = f"No adjustment of {culprit or 'these views'} can remove this. Fit the patients of one level alone"
+    if culprit and (rest := [view for view in views if view != culprit]):
         flag = shlex.quote(",".join(rest))
         text += f", or leave that view out with views={rest!r} (in the shell, --views {flag})"
     return f"{text}."
