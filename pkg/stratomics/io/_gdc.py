@@ -40,19 +40,7 @@ _FILE_ID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 _TABLE_NAME = re.compile(r".*\.(tsv|txt|maf|seg|counts)(\.gz)?", re.IGNORECASE)
 # Files of different pipelines are never mixed in a view. Among equally large sets, the earliest here is read.
 _PIPELINES = (
-    *(
-        "ascat3",
-        "ascat2",
-        "ascat",
-        "absolute",
-        "nocnv",
-        "wgs",
-        "gatk",
-        "star",
-        "htseq.counts",
-        "fpkm-uq",
-        "fpkm",
-    ),
+    *("ascat3", "ascat2", "ascat", "absolute", "nocnv", "wgs", "gatk", "htseq.counts", "fpkm-uq", "fpkm"),
     *("ensemble_masked", "ensemble", "mutect", "muse", "varscan", "somaticsniper"),
 )
 _VIEW_ORDER = ("cn", "expression", "mutations", "methylation", "mirna", "protein")
