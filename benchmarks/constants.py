@@ -16,20 +16,19 @@ from mudata import MuData
 from threadpoolctl import threadpool_limits
 
 import cohorts
-from stratomics._models import factors
 from stratomics._models.constants import CONSTANTS
 from stratomics._models.evidence import replication
 from stratomics._models.psdf import estimator, space, subtypes
 from stratomics.chains import Runner
 from stratomics.stats.agreement import adjusted_rand
 
-OF_SPACE = {"ratio_scale": (0.2, 0.4), "minor_variance": (0.25, 0.5, 1)}
+OF_SPACE = {"minor_variance": (0.25, 0.5, 1)}
 OF_NUMBER = {"tolerance": (0, 0.05, 0.1), "least_excess": (0, 0.25)}
 
 
 def using(**changes: float) -> ExitStack:
     stack = ExitStack()
-    for module in (factors, space, replication):
+    for module in (space, replication):
         stack.enter_context(patch.object(module, "CONSTANTS", CONSTANTS._replace(**changes)))
     return stack
 

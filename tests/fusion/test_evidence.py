@@ -106,6 +106,16 @@ def test_a_few_outsiders_do_not_divide_a_cloud(n_outsiders, n_subtypes):
     assert mdata.obs["psdf"].nunique() == n_subtypes
 
 
+@pytest.mark.parametrize(("difference", "n_subtypes"), [(0, 1), (0.6, 2)])
+def test_mutations_make_subtypes_only_if_they_go_together(difference, n_subtypes):
+    rng, noise = np.random.default_rng(0), cohort(np.zeros((100, 1)))["rna"]
+    chances = np.linspace(0.01, 0.15, 60) + difference * (np.arange(100)[:, None] % 2 == np.arange(60) % 2)
+    mutations = AnnData((rng.random((100, 60)) < chances).astype("f"), obs=noise.obs[[]])
+    mdata = stx.pp.discretize(stx.io.make_cohort({"rna": noise.copy(), "mutations": mutations}), copy=True)
+    stx.tl.psdf(mdata, **QUICK)
+    assert mdata.obs["psdf"].nunique() == n_subtypes
+
+
 def test_a_gradient_is_called_a_continuum():
     mdata = cohort(np.random.default_rng(0).uniform(-1, 1, (300, 1)))
     stx.tl.psdf(mdata, **QUICK)

@@ -127,7 +127,9 @@ def _over_numbers(
     moves = noise * np.hypot(table["excess_se"].to_numpy(), _REFIT_SPREAD)
     moved = (table[name].to_numpy() + moves for name in ("replicability", "excess"))
     chances = np.bincount(preferred(*moved), minlength=len(table)) / _NUMBER_DRAWS
-    settled = {best_number(replication), int(labels.max()) + 1}
+    best, n_groups = best_number(replication), int(labels.max()) + 1
+    # Where gaps divided the best number further, they would divide any smaller one too.
+    settled = range(n_groups + 1) if n_groups > best else {best, n_groups}
     confidence = np.zeros(len(points))
     for number, chance in zip(table.index[chances > 0], chances[chances > 0], strict=True):
         confidence += chance * (

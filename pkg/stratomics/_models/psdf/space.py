@@ -19,11 +19,13 @@ class Space(NamedTuple):
     """Shrunk, weighted, centred on the defining patients, with missing views predicted from the others."""
     unshrunk: Factors
     """Weighted, but otherwise as they came."""
+    is_graded: np.ndarray
+    """Views whose values are ordered degrees, unlike mutations and categories."""
     defining: np.ndarray
     """A mask of the patients who shape the subtypes. The others join the nearest."""
 
     @classmethod
-    def of(cls, factors: Factors, leads: np.ndarray, pair: tuple[int, int]) -> "Space":
+    def of(cls, factors: Factors, leads: np.ndarray, is_graded: np.ndarray, pair: tuple[int, int]) -> "Space":
         """`leads` marks the views that count in full."""
         both = factors.present[pair[0]] & factors.present[pair[1]]
         able = np.flatnonzero(both) if both.mean() >= 0.5 else np.arange(len(both))
@@ -38,16 +40,16 @@ class Space(NamedTuple):
         shrunk = factors._replace(
             scores=scores - scores[defining].mean(axis=0), unclipped=factors.unclipped * weights
         )
-        return cls(shrunk, unshrunk, defining)
+        return cls(shrunk, unshrunk, is_graded, defining)
 
     @property
     def points(self) -> np.ndarray:
         return self.factors.scores
 
-    def measured(self) -> Factors:
-        """The views that nearly all defining patients have, in the defining patients who have them all."""
+    def measured(self, among: np.ndarray) -> Factors:
+        """Of a mask of views, those that nearly all defining patients have, in those who have them all."""
         factors = self.factors.among(self.defining)
-        coverage = factors.present.mean(axis=1)
+        coverage = np.where(among, factors.present.mean(axis=1), -1)
         views = coverage >= min(_TESTED_COVERAGE, coverage.max())
         if not factors.present[views].all(axis=0).any():
             views = np.arange(len(views)) == coverage.argmax()

@@ -48,21 +48,33 @@ def space_of(
 ) -> Space:
     """Main views of amounts, as of RNA or protein, lead; else the first view of amounts, or the first."""
     factors = project(mdata, learn_projections(mdata, names, each=each, weights=weights), each).among(rows)
-    amounts = [view for view, name in enumerate(names) if kind_of(mdata.mod[name], name) in QUANTILE_KINDS]
+    kinds = [kind_of(mdata.mod[name], name) for name in names]
+    amounts = [view for view, kind in enumerate(kinds) if kind in QUANTILE_KINDS]
     leading = [view for view in amounts if view in pair] or amounts[:1] or [pair[0]]
-    return Space.of(factors, np.isin(np.arange(len(names)), leading), pair)
+    return Space.of(
+        factors, np.isin(np.arange(len(names)), leading), ~np.isin(kinds, ["binary", "categorical"]), pair
+    )
 
 
 def p_value_of(space: Space, runner: Runner) -> float:
     """Of the test against one cloud, without predicted views, which would spoil a Gaussian one.
 
-    So would one mislabelled sample. Remote patients are therefore left out, unless a group is cut off.
+    So would one mislabelled sample, or rare mutations. Unless a gap cuts a group off among them, remote
+    patients are therefore left out, and so are views without degrees if there are others.
     """
-    factors = space.measured()
+    views = space.factors.present.any(axis=1)
+    graded, others = views & space.is_graded, views & ~space.is_graded
+    if graded.any() and others.any() and not _has_cut(space.measured(others)):
+        views = graded
+    factors = space.measured(views if views.any() else ~views)
     remote = is_remote(np.square(factors.scores - np.median(factors.scores, axis=0)).sum(axis=1))
-    if remote.any() and not divide(factors, 1, (0, 0)).any():
+    if remote.any() and not _has_cut(factors):
         factors = factors.among(~remote)
     return one_cloud_p_value(factors.scores, runner, factors.unclipped)
+
+
+def _has_cut(factors: Factors) -> bool:
+    return bool(factors.scores.size and divide(factors, 1, (0, 0)).any())
 
 
 def has_structure(mdata: MuData, views: list[str]) -> bool:
