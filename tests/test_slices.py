@@ -72,18 +72,23 @@ def test_an_answer_about_a_slice_leaves_the_cohorts_alone(analysed):
 
 
 @pytest.mark.parametrize("change", ["subset", "times", "covariate", "labels"])
-def test_an_outdated_answer_is_not_shown(analysed, change):
-    assert "log-rank" in " ".join(stx.report.summary(analysed))
+def test_an_outdated_answer_is_refused_by_a_plot_and_redone_by_the_summary(analysed, change):
+    before = analysed.uns["psdf"]["survival"]
     if change == "subset":
         analysed = analysed[analysed.obs["age"] > 50]
     elif change == "labels":
-        analysed.obs["psdf"] = analysed.obs["psdf"].where(analysed.obs["psdf"] != "3", "1")
+        analysed.obs["psdf"] = (
+            analysed.obs["psdf"].where(analysed.obs["psdf"] != "2", "1").mask(analysed.obs["age"] > 60, "2")
+        )
     else:
         column = "os_days" if change == "times" else "age"
         analysed.obs[column] = analysed.obs[column].to_numpy()[::-1]
-    assert "log-rank" not in " ".join(stx.report.summary(analysed))
     with pytest.raises(stx.InputError, match="have changed"):
         stx.pl.survival(analysed)
+    assert "log-rank" in " ".join(stx.report.summary(analysed))
+    after = analysed.uns["psdf"]["survival"]
+    assert list(after["params"]["covariates"]) == ["age"]
+    assert list(after["cox"]["coef"]) != list(before["cox"]["coef"])
 
 
 def test_answers_hold_after_saving_and_reordering(analysed, tmp_path):
