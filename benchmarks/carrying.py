@@ -116,7 +116,7 @@ def calibration_gap(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.mean([abs(confidence[rows].mean() - right[rows].mean()) for rows in bins]))
 
 
-def panels(seed: int = 1, n_folds: int = 3, n_panels: int = 4) -> pd.DataFrame:
+def panels(seed: int = 11, n_folds: int = 5, n_panels: int = 8) -> pd.DataFrame:
     """Held-out accuracy with random panels, beside nearest centroid's; and with a chosen panel of 50."""
     rng, rows = np.random.default_rng(seed), {}
     for cohort in FIVE:
@@ -176,7 +176,7 @@ def cohorts() -> pd.DataFrame:
     return pd.DataFrame(rows).T.sort_index()
 
 
-def atypical(seed: int = 1) -> pd.DataFrame:
+def atypical(seed: int = 11) -> pd.DataFrame:
     """Two thirds of each tissue in two subtypes, and of the other four tissues: who is atypical?"""
     (values, tissue), rows = labelled("tcga_five_cancers"), {}
     cn, seen = (
