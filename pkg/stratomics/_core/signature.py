@@ -26,6 +26,7 @@ _SUBTYPES = {"name": _TEXT, "n_patients": (1, _LARGE)}
 _ACCURACY = {"n_features": (0, _LARGE), "accuracy": (0, 1)}
 _FEATURES = {"name": _TEXT, "centre": (-_LARGE, _LARGE), "spread": (1 / _LARGE, _LARGE), "noise": (0.01, 100)}
 _OPTIONAL_FEATURES = {
+    "skew": (0.01, 10),
     "gene": _TEXT,
     "level": (-_LARGE, _LARGE),
     "chromosome": _TEXT,

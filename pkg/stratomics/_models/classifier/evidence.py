@@ -12,8 +12,8 @@ from .calibration import at_size, log_likelihoods, strangeness
 from .gaussian import CLIP, Gaussian, squared_distances
 from .platform import BIAS_SHARE, MIN_COHORT, cautious_rule, shared_offset
 from .reading import Arrival
-from .scales import Route, compare, has_profile, unknown_directions
-from .training import standardised
+from .scales import Route, compare, unknown_directions
+from .standardising import keep_profile, standardised
 
 ATYPICAL = 2.5
 """In standard deviations of held-out patients' distances."""
@@ -136,7 +136,7 @@ def _less_platform(
     if (arrival.routes == Route.COHORT).all():
         return np.asarray(excess - np.clip(np.median(excess[present]), 0, _COHORT_ALLOWANCE))
     batch = 0 < shared < _TOO_SHARED
-    if not has_profile(view):
+    if not keep_profile(view["features"]):
         return np.asarray(excess + np.log(1 - shared * batch))
     kept = np.concatenate(
         [_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))]

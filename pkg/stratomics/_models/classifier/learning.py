@@ -124,7 +124,7 @@ def _feature_limits(mdata: MuData, features: Mapping[str, pd.Index], n_subtypes:
     for name in sorted(views, key=lambda name: min(wishes[name], views[name].n_vars)):
         view = views[name]
         text = np.mean([len(str(feature).encode("unicode_escape")) for feature in view.var_names] or [0])
-        cost = text + 3.4 * (n_subtypes + 20) + 20 + 12 * ("gene" in view.var) + 30 * ("start" in view.var)
+        cost = text + 3.4 * (n_subtypes + 20) + 25 + 12 * ("gene" in view.var) + 30 * ("start" in view.var)
         limits[name] = max(1, min(wishes[name], int(room / (len(views) - len(limits)) / cost)))
         room -= cost * min(limits[name], view.n_vars)
     return limits

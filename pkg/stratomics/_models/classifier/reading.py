@@ -18,8 +18,9 @@ from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other
 from ...pp.values import logged_values
 from .gaussian import CORE, Gaussian, stored_gaussian
 from .platform import between_share
-from .scales import Route, has_profile, on_scale, place
-from .training import centre_and_spread, is_level, ratio_heights, squash, standardised
+from .scales import Route, on_scale, place
+from .standardising import centre_and_spread, keep_profile, standardised, unskewed
+from .training import is_level, ratio_heights, squash
 
 MIN_MIXED = 50
 # The least share of the variance between subtypes that a mixed cohort shows. Another platform blurs them.
@@ -174,14 +175,16 @@ def _unmixed(name: str, cause: str) -> InputError:
 
 
 def _by_cohort(arrival: Arrival, *, trimmed: bool = True) -> Arrival:
-    """Give each feature, in the new cohort, the centre and spread that it has in the signature."""
-    values, features = arrival.values, arrival.features
-    centre, spread = centre_and_spread(_sample(values), trimmed=trimmed)
-    values -= centre.astype(np.float32)
-    values *= (features["spread"].to_numpy() / np.where(spread > 0, spread, np.nan)).astype(np.float32)
-    values += features["centre"].to_numpy(np.float32)
+    """With the new cohort's own centres, spreads and skews in place of the signature's."""
+    values, sample = arrival.values, _sample(arrival.values)
+    centre, spread = centre_and_spread(sample, trimmed=trimmed)
+    values[:, spread == 0] = np.nan
+    scales = pd.DataFrame({"centre": centre, "spread": np.where(spread > 0, spread, 1)})
+    scales = unskewed(sample, scales).fillna(1.0) if trimmed and not keep_profile(scales) else scales
     return arrival._replace(
-        routes=np.full(len(values), Route.COHORT), other_units=np.ones(len(values), dtype=bool)
+        features=scales.assign(name=arrival.features["name"].to_numpy()),
+        routes=np.full(len(values), Route.COHORT),
+        other_units=np.ones(len(values), dtype=bool),
     )
 
 
@@ -214,7 +217,7 @@ def _measurements(
         cause += f" (most values run from {bulk(_sample(values[lost]))}, and the fit's from {bulk(usual)})"
 
     recalibrate = scale == "recalibrate" and (most or centred or present.sum() >= MIN_TO_RECALIBRATE)
-    if recalibrate or most or (centred and has_profile(view)):
+    if recalibrate or most or (centred and keep_profile(view["features"])):
         logged = np.full(len(values), take_log[present].mean() > 0.5)
         arrival = arrival._replace(values=on_scale(view, features, values, Route.AS_IS, logged))
         if logged.any() and values.shape[1] >= _MANY_FEATURES:

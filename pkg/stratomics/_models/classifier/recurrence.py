@@ -13,7 +13,7 @@ from ...stats.eigen import leading_eigenvectors
 from ...stats.subsets import scatter
 from .carrying import Carried, evidence_in_cohort
 from .reading import Arrival
-from .training import standardised
+from .standardising import standardised
 
 N_TWINS = 399
 N_MARKERS = 20

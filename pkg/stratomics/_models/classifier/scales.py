@@ -16,9 +16,9 @@ from ..._core.kinds import COUNT_KINDS, LARGE_COUNT
 from ..._core.signature import View
 from ...pp.values import ranks
 from .gaussian import CLIP, Gaussian, squared_distances
+from .standardising import keep_profile
 
 _CHECKED = 300
-_PROFILE_SHARE = 0.3
 _RELATED, _UNRELATED = 0.3, 0.15
 _FEW, _MANY = 10, 50
 _FREE = 3.0
@@ -46,12 +46,6 @@ class Placing(NamedTuple):
 
 def is_counts(view: View) -> bool:
     return view["kind"] in COUNT_KINDS
-
-
-def has_profile(view: View) -> bool:
-    """Whether features differ in their centres, as they do not once each has been centred or z-scored."""
-    features = view["features"]
-    return bool(np.var(features["centre"]) > _PROFILE_SHARE * np.square(features["spread"]).mean())
 
 
 def unknown_directions(view: View, features: pd.DataFrame, route: int = Route.AS_IS) -> np.ndarray:
@@ -114,7 +108,7 @@ def place(view: View, features: pd.DataFrame, model: Gaussian, raw: np.ndarray) 
     possible[extreme] = distances < _EXPECTED_DISTANCE * counts[extreme]
     routes = np.where(possible, Route.AS_IS, Route.COHORT)
 
-    if has_profile(view):
+    if keep_profile(view["features"]):
         own, usual, correlation = compare(values, centre)
         usual += np.square(spread).mean()
         slack = np.where(counts < _FEW // 2, np.inf, 2 * (0.15 + 1.5 / np.sqrt(counts)))
@@ -128,6 +122,8 @@ def place(view: View, features: pd.DataFrame, model: Gaussian, raw: np.ndarray) 
         routes[usual_range & (related | (take_log & is_counts(view)))] = Route.SHIFT
         routes[unchanged] = Route.AS_IS
         routes[(correlation < _UNRELATED) & (counts >= _MANY)] = Route.COHORT
+    elif is_counts(view):
+        routes[take_log] = Route.SHIFT
     same_counts = (routes == Route.SHIFT) & (
         whole if view["kind"] == "counts" else is_counts(view) & ~take_log
     )

@@ -13,9 +13,8 @@ from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, kind_
 from ..._core.signature import View
 from ..._core.views import MAX_LEVELS, cohort_rows
 from ...pp.values import logged_blocks, scale_of
-from .gaussian import CLIP
+from .standardising import centre_and_spread, keep_profile, rounded, standardised, unskewed
 
-_TAILS = 0.02
 _RATIO_SCALE = 0.4
 _LEAST_SPREAD = 0.25
 _LEAST_HIGH_RATIO = 1.5
@@ -40,32 +39,6 @@ def squash(ratios: np.ndarray) -> None:
 def ratio_heights(ratios: np.ndarray) -> np.ndarray:
     """Each patient's typical gain or loss, which depends little on how much of the genome is altered."""
     return quantile_of_sorted(*sort_rows(np.abs(ratios)), 0.95)
-
-
-def centre_and_spread(values: np.ndarray, *, trimmed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's mean and standard deviation; if `trimmed`, with its tails pulled in."""
-    ordered, counts = sort_rows(values.T)
-    if trimmed:
-        low, high = (quantile_of_sorted(ordered, counts, share)[:, None] for share in (_TAILS, 1 - _TAILS))
-        np.clip(ordered, low, high, out=ordered)
-    missing = np.isnan(ordered)
-    ordered[missing] = 0
-    centre = ordered.sum(axis=1, dtype=float) / np.maximum(counts, 1)
-    ordered -= centre[:, None].astype(np.float32)
-    ordered[missing] = 0
-    return centre, np.sqrt(np.einsum("ij,ij->i", ordered, ordered, dtype=float) / np.maximum(counts - 1, 1))
-
-
-def standardised(values: np.ndarray, features: pd.DataFrame, limit: np.ndarray | float = CLIP) -> np.ndarray:
-    z = values - features["centre"].to_numpy(np.float32)
-    z *= 1 / features["spread"].to_numpy(np.float32)
-    return np.asarray(np.clip(z, -limit, limit, out=z))
-
-
-def _rounded(values: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """To two digits of the feature's spread, which is all that matters and keeps the file small."""
-    power = 10.0 ** (1 - np.floor(np.log10(spread)))
-    return np.array([float(f"{value:.12g}") for value in np.rint(values * power) / power])
 
 
 def _varies(values: np.ndarray, min_group: int) -> np.ndarray:
@@ -144,8 +117,12 @@ def training_view(
     if kind == "categorical":
         features["level"] = levels[order].astype(float)
     spread = np.maximum(spread[order], _LEAST_SPREAD * np.median(spread[order]))
-    features["centre"], features["spread"] = _rounded(centre[order], spread), _rounded(spread, spread)
-    z = standardised(np.ascontiguousarray(values[:, order]), features)
+    values = np.ascontiguousarray(values[:, order])
+    scales = pd.DataFrame({"centre": centre[order], "spread": spread})
+    if kind in QUANTILE_KINDS and not keep_profile(scales):
+        scales = unskewed(values, scales)
+    features = features.join(rounded(scales))
+    z = standardised(values, features)
     present = ~np.isnan(z).all(axis=1)
     view = View(
         kind=kind,
