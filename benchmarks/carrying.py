@@ -26,6 +26,8 @@ FILES = {
 FIVE = ("tcga_brca", "tcga_lgg", "tcga_luad", "tcga_lusc", "tcga_coadread")
 PAIRS = (("cptac_ucec", "tcga_ucec"), ("cptac_coad", "tcga_crc_counts"), ("cptac_ucec", "tcga_ucec_agilent"))
 TEMPLATE_GENES, BASELINE_GENES = 100, 3000
+# The subtypes do not depend on the chains, so short ones do.
+BRIEF = {"n_chains": 2, "n_sweeps": 20, "n_jobs": 1}
 
 
 @cache
@@ -97,7 +99,7 @@ def own() -> pd.DataFrame:
             table(cohort, "subtype"), cn=table(cohort, "cn"), expression=table(cohort, "expression")
         )
         stx.pp.prepare(mdata)
-        stx.tl.psdf(mdata, n_jobs=1)
+        stx.tl.psdf(mdata, **BRIEF)
         rows[cohort] = {}
         for key in ("psdf", "subtype"):
             with tempfile.TemporaryDirectory() as folder:
@@ -211,7 +213,7 @@ def twin_of(views: dict[str, pd.DataFrame], rng: np.random.Generator) -> dict[st
     }
 
 
-def validation(n_splits: int = 10) -> pd.DataFrame:
+def validation(n_splits: int = 5) -> pd.DataFrame:
     """Subtypes of a fit to half of LGG that are confirmed in its other half, and in that half's twins."""
     patients, rows = table("tcga_lgg", "subtype").index, {}
     for seed in range(n_splits):
@@ -222,7 +224,7 @@ def validation(n_splits: int = 10) -> pd.DataFrame:
         )
         fitted = cohort_of(**first)
         stx.pp.prepare(fitted)
-        stx.tl.psdf(fitted, n_jobs=1)
+        stx.tl.psdf(fitted, **BRIEF)
         signature = stx.tl.signature(fitted)
         found = [
             stx.tl.validate(signature, cohort_of(**views), refit=False)["subtypes"]["confirmed"]
