@@ -191,10 +191,11 @@ def enrichment(
 
 def ranked_hallmarks(mdata: MuData, grouping: Grouping, view: str) -> pd.DataFrame:
     """The table of the default test, for a caller who must not replace the stored answer."""
-    evidence = _found(mdata, grouping, "ranked", view, {})
-    sets = _sets(None, _names(evidence.measured), _MIN_SIZE, _MAX_SIZE)
+    markers = _gene_markers(mdata, grouping, view, ranked=True)
+    sets = _sets(None, _names(markers["gene"].unique()), _MIN_SIZE, _MAX_SIZE)
     tables = [
-        ranked_test(sets, genes, _MIN_SIZE).assign(group=label) for label, genes in evidence.groups.items()
+        ranked_test(sets, genes, _MIN_SIZE).assign(group=label)
+        for label, genes in _scores_by_group(markers).items()
     ]
     rows = [row | {"in_map": False} for table in tables for row in table.to_dict("records")]
     return table_of(rows, **_TABLE_COLUMNS).sort_values("p_value", kind="stable")
@@ -238,11 +239,23 @@ def _sets(gene_sets: Any, background: pd.Index, min_size: int, max_size: int) ->
     return sets
 
 
-def _gene_markers(mdata: MuData, grouping: Grouping, view: str | None) -> pd.DataFrame:
+def _gene_markers(
+    mdata: MuData, grouping: Grouping, view: str | None, *, ranked: bool = False
+) -> pd.DataFrame:
     """The markers of the expression view, or without one of all views, as evidence about genes."""
-    table = current_markers(mdata, grouping) if view is None else markers_of_view(mdata, grouping, view)
+    table = (
+        current_markers(mdata, grouping)
+        if view is None
+        else markers_of_view(mdata, grouping, view, ranked=ranked)
+    )
     evidence = evidence_of(table.reset_index(drop=True))
     return evidence.join(table[["t", "effect", "p_adjusted"]].reset_index(drop=True))
+
+
+def _scores_by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each group's t and effect by gene. A gene with several probes counts once."""
+    by_group = table.groupby("group", sort=False)
+    return {str(label): part.groupby("gene")[["t", "effect"]].mean() for label, part in by_group}
 
 
 def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -266,10 +279,8 @@ def _found(
             "A ranked test needs a view of expression; name one as view, or pass genes='markers'."
         )
     table = _gene_markers(mdata, grouping, view)
-    by_group = table.groupby("group", sort=False)
     if source == "ranked":
-        # A gene with several probes counts once.
-        groups = {str(label): part.groupby("gene")[["t", "effect"]].mean() for label, part in by_group}
+        groups = _scores_by_group(table)
     else:
         passing = table[table["p_adjusted"] < params["alpha"]].sort_values("log_p", kind="stable")
         best = passing.drop_duplicates(["group", "gene"]).groupby("group").head(params["n_top"])
