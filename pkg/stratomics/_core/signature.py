@@ -195,7 +195,7 @@ def _table(
     for column, limits in columns.items():
         cells = given[column]
         if limits is not _TEXT:
-            table[column] = _numbers(cells, column, *limits, n_axes=1)
+            table[column] = _numbers(cells, column, limits[0], limits[1], 1)
         elif isinstance(cells, list | pd.Series) and all(isinstance(cell, str) for cell in cells):
             table[column] = pd.Series(list(cells), dtype=object)
         else:

@@ -135,7 +135,7 @@ def validate(
     if (n_assigned := patients["subtype"].count()) < MIN_PATIENTS:
         raise InputError(f"Validating takes at least {MIN_PATIENTS} new patients, not {n_assigned}.")
 
-    outcome = {"time": time or _OUTCOME["time"], "event": event or _OUTCOME["event"]}
+    outcome: dict[str, Any] = {"time": time or _OUTCOME["time"], "event": event or _OUTCOME["event"]}
     cohort, lived = clinical_only(new.obs.assign(**{CARRIED: patients["subtype"].array})), None
     if time or event or covariates or set(outcome.values()) <= set(new.obs):
         lived = survival(

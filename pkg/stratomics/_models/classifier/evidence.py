@@ -135,14 +135,17 @@ def _less_platform(
     present, scatter = counts > 0, at_size(view["calibration"], "scatter", counts)
     if (arrival.routes == Route.COHORT).all():
         return np.asarray(excess - np.clip(np.median(excess[present]), 0, _COHORT_ALLOWANCE))
-    batch = 0 < shared < _TOO_SHARED
     if not keep_profile(view["features"]):
-        return np.asarray(excess + np.log(1 - shared * batch))
+        return excess  # Without a profile, nothing tells a batch from another tissue.
     kept = np.concatenate(
         [_profile_kept(arrival, rows, nearest[rows]) for rows in _blocks(np.arange(len(counts)))]
     )
     # The surer it is that the values were processed otherwise, the more of the profile may be lost to that.
-    signs = [arrival.converted, arrival.other_units | batch, np.full(len(kept), shared > 0)]
+    signs = [
+        arrival.converted,
+        arrival.other_units | (0 < shared < _TOO_SHARED),
+        np.full(len(kept), shared > 0),
+    ]
     excused = kept >= np.select(signs, _KEPT_CORRELATIONS, np.inf)
     lost = (kept < _KEPT_CORRELATIONS[0]) & (counts >= _LARGE_PANEL)
     return np.where(

@@ -120,7 +120,7 @@ def _feature_limits(mdata: MuData, features: Mapping[str, pd.Index], n_subtypes:
     wishes = {
         name: view.n_vars if kind_of(view, name) in QUANTILE_KINDS else CORE for name, view in views.items()
     }
-    limits, room = {}, float(_MAX_BYTES)
+    limits, room = dict[str, int](), float(_MAX_BYTES)
     for name in sorted(views, key=lambda name: min(wishes[name], views[name].n_vars)):
         view = views[name]
         text = np.mean([len(str(feature).encode("unicode_escape")) for feature in view.var_names] or [0])

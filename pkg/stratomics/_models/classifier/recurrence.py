@@ -65,7 +65,7 @@ def in_group_proportions(
     """
     # Patients who lack a view would form a group of their own, so all who are compared have the same views.
     present = {name: each.counts > 0 for name, each in carried.views.items()}
-    everyone, names = carried.has_enough, []
+    everyone, names = carried.has_enough, list[str]()
     for name in sorted(present, key=lambda name: -present[name].sum()):
         if not names or (everyone & present[name]).sum() >= _COMMON_VIEW * carried.has_enough.sum():
             everyone, names = everyone & present[name], [*names, name]
