@@ -28,7 +28,7 @@ VARIABLES: dict[str, Any] = {
     "bands": {"age": [40, 50, 60, 70], "nodes": [1, 4, 10]},
     "max_features": {"mutations": 50},
 }
-N_REFITS = 10
+N_REFITS = 8
 STEPMIX_CLASSES = (2, 3, 4, 5, 6, 8, 12)
 
 

@@ -105,8 +105,9 @@ def test_relink_alone_gives_the_posterior_given_each_views_partition(labels):
 @pytest.mark.parametrize("shape", [(2, 3), (3, 2)])
 def test_the_learned_fusion_prior_and_prior_masses(shape):
     views = tiny_cohort(*shape)
-    # Long enough for the log mass's tolerance to be four standard errors.
-    assert_close(sampled_means(views, Moves(), None, None, n_sweeps=600_000), exact_means(views, None, None))
+    # Long enough for the log mass's tolerance to be four standard errors. More relinks would not hasten it.
+    sampled = sampled_means(views, Moves(relinks=1, split_merges=1), None, None, n_sweeps=600_000)
+    assert_close(sampled, exact_means(views, None, None))
 
 
 def test_a_missing_view_is_a_row_of_missing_cells():

@@ -111,7 +111,14 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(
 
     expected = result(n_jobs=1)
     others = [result(n_jobs=3), result(checkpoint=tmp_path), result(checkpoint=tmp_path)]
-    cluster = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    # Worker processes, which are slow to start, are tested in tests/chains.
+    cluster = {
+        "n_workers": 1,
+        "threads_per_worker": 2,
+        "processes": False,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     cluster["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**cluster) as workers, distributed.Client(workers) as client:
         others.append(result(client=client))

@@ -55,7 +55,7 @@ def mutual_information(
     -------
     `mean`, `lower` and `upper`, tables of variables by variables with 1 on the diagonal, and `pairs`, the
     1,000 strongest pairs (`first`, `second` and those three). Kept in ``uns[key]["mutual_information"]``, the
-    square tables as arrays beside their `variables`.
+    square tables as arrays beside their `variables`, with the `n_groups` of the model used.
 
     Raises
     ------

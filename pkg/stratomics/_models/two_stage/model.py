@@ -74,7 +74,8 @@ class TwoStage(LatentClassModel):
         said, stages = super().evidence(fit), fit.record["stages"]
         if "evidence" not in fit.record:
             return said
-        said[0] = f"First, by the phenotypes alone. {said[0]}"
+        # The rest is about the clinical subgroups' number and borders.
+        said = [f"First, by the phenotypes alone. {said[0]}", *said[1:] * (len(stages) > 1)]
         tested, divided = stages["p_value"].notna().sum(), stages[stages["n_subtypes"] > 1]
         parts = [
             f"subgroup {row.subgroup} holds {row.n_subtypes} "
