@@ -62,7 +62,8 @@ def test_one_correlated_cloud_is_one_subgroup(phenotypes, tool, kind):
 
 def test_a_few_outsiders_do_not_make_a_cloud_significant(phenotypes):
     mdata = cloud_cohort(0, 150, 60, 2, 0.7, "calls")
-    mdata["genomic"].X[:3] = mdata["genomic"].layers["calls"][:3] = 1
+    mdata["genomic"].X = np.where(np.arange(150)[:, None] < 3, np.float32(1), mdata["genomic"].X)
+    stx.pp.discretize(mdata)
     stx.tl.product_multinomial(mdata, phenotypes=phenotypes, **QUICK)
     assert mdata.obs["product_multinomial"].nunique() == 1
     assert mdata.obs["product_multinomial_atypical"][:3].all()

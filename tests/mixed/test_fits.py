@@ -116,6 +116,7 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(
         "n_workers": 1,
         "threads_per_worker": 2,
         "processes": False,
+        "protocol": "tcp://",
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
