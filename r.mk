@@ -10,7 +10,7 @@ R_RETICULATE := $(CURDIR)/.renv
 R_CURRENT := $(CURDIR)/.renv-current
 R_PYTHON = RETICULATE_PYTHON="$(abspath $(VENV))/bin/python"
 R_SCRATCH = set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; mkdir "$$work/library"
-R_LOOSE_SCRIPTS := $(abspath $(wildcard pkg/stratomics/r/*.R pkg/stratomics/datasets/*/*.R benchmarks/*.R))
+R_LOOSE_SCRIPTS := $(abspath $(wildcard pkg/stratomics/r/*.R pkg/stratomics/*/*/*.R benchmarks/*.R))
 R_NEEDS_PYTHON = "$(VENV)/bin/python" -c "import stratomics"
 
 .PHONY: r-setup r-test r-test-current r-docs
