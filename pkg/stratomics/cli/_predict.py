@@ -1,16 +1,13 @@
 """``stratomics predict``: new patients against a saved fit or a signature."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base.errors import InputError
 from ._inputs import add_data, input_paths, read_patients
 from ._options import add_output, path
 from ._output import results_in
 from ._run import RESULT, SIGNATURE, SUBTYPES
-
-if TYPE_CHECKING:
-    from mudata import MuData
 
 _EXAMPLE = """example:
   stratomics predict results/signature.json --copy-number new_cn.tsv --expression new_rna.tsv --out new
@@ -65,19 +62,17 @@ def find_reference(arguments: Namespace) -> None:
         raise InputError(f"{out} holds the results of a run, whose {SUBTYPES} would be lost; change --out.")
 
 
-def read_reference(arguments: Namespace) -> tuple[Any, "MuData"]:
-    """The fit or the signature, and a cohort whose features guide the reading of new patients."""
+def read_reference(arguments: Namespace) -> Any:
+    """The fit or the signature."""
     from .. import io
     from .._core import store
-    from .._core.signature import outline
 
     if arguments.result.suffix.lower() == ".json":
-        signature = io.read_signature(arguments.result)
-        return signature, outline(signature)
+        return io.read_signature(arguments.result)
     fitted = io.read_cohort(arguments.result)
     if not store.fit_keys(fitted):
         raise InputError(f"{arguments.result} holds no fit; give the {RESULT} of stratomics run.")
-    return fitted, fitted
+    return fitted
 
 
 def predict(arguments: Namespace) -> list[str]:
@@ -90,9 +85,9 @@ def predict(arguments: Namespace) -> list[str]:
         from .. import io, tl
         from ._tables import DECIMALS
 
-        reference, guide = read_reference(arguments)
+        reference = read_reference(arguments)
         if arguments.study or arguments.files:
-            new = read_patients(arguments, reference=guide)
+            new = read_patients(arguments, reference=reference)
         else:
             new = pd.concat([io.read_clinical(path) for path in arguments.clinical], axis=1)
         table = tl.predict(reference, new, key=arguments.key, scale=arguments.scale)

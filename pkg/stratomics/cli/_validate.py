@@ -59,8 +59,8 @@ def validate(arguments: Namespace) -> list[str]:
         from .. import io, report, tl
         from ._tables import DECIMALS
 
-        reference, guide = read_reference(arguments)
-        new = read_patients(arguments, reference=guide)
+        reference = read_reference(arguments)
+        new = read_patients(arguments, reference=reference)
         result = tl.validate(reference, new, **{option: vars(arguments)[option] for option in _OPTIONS})
         io.write_table(result["subtypes"].round(DECIMALS).set_index("subtype"), drafts / TABLE)
         io.write_table(result["markers"].set_index("subtype"), drafts / MARKERS)

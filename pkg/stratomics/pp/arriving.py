@@ -12,7 +12,7 @@ from .._base.errors import InputError
 from .._base.log import examples, log
 from .._core.blocks import check_matrix, row_blocks
 from .._core.genome import canonical_genes, genes_of, has_gene
-from .._core.signature import Signature, outline
+from .._core.signature import Signature
 
 
 def read_new(new: Any, reference: MuData | Signature, names: list[str]) -> MuData:
@@ -20,9 +20,7 @@ def read_new(new: Any, reference: MuData | Signature, names: list[str]) -> MuDat
     if isinstance(new, pd.DataFrame):
         new = clinical_only(new)
     elif not isinstance(new, MuData):
-        new = io.read_cohort(
-            new, reference=reference if isinstance(reference, MuData) else outline(reference)
-        )
+        new = io.read_cohort(new, reference=reference)
     known = reference.mod if isinstance(reference, MuData) else reference["views"]
     unknown = [name for name, view in new.mod.items() if view.n_vars and name not in known]
     if unknown and not set(names) <= set(new.mod):

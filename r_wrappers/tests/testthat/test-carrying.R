@@ -19,6 +19,6 @@ test_that("a validation prints, plots and has its report", {
   expect_identical(result$subtypes$subtype, c("C1A", "C1B"))
   expect_output(print(result), "of 2 subtypes")
   expect_drawn(plot(result))
-  page <- readLines(write_validation(result, withr::local_tempfile(fileext = ".html")))
+  page <- readLines(write_validation(result, withr::local_tempfile(fileext = ".html")), warn = FALSE)
   expect_match(page, "Kaplan-Meier", all = FALSE)
 })
