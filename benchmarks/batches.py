@@ -95,6 +95,9 @@ def new_batch(seed: int) -> None:
         new.mod["expression"].X += rng.normal(size=new.mod["expression"].n_vars).astype(np.float32)
         same = (stx.tl.predict(known, new)["subtype"] == clean).mean()
         print(f"{name}, a new batch at SD 1: {same:.0%} get the subtype that they get unshifted")
+        parts = (cohorts.among(new, group.index) for _, group in clean.groupby(clean, observed=True))
+        apart = pd.concat([stx.tl.predict(known, part)["subtype"] for part in parts])
+        print(f"  each subtype as a batch of its own: {(apart[clean.index] == clean).mean():.0%}")
 
 
 def sex(seed: int) -> None:

@@ -199,6 +199,16 @@ def test_new_patients_of_a_known_and_of_a_new_batch_are_adjusted(batched, clean,
     assert "3 patients are not adjusted for 'batch'" in caplog.text
 
 
+def test_a_new_batch_of_one_subtype_keeps_its_subtype(batched, clean, rng):
+    profile, signs = rng.normal(0, 0.7, G), rng.choice([-1, 1], (N, 1))
+    mdata = batched(expression=clean + signs * profile)
+    stx.pp.adjust(mdata, "batch")
+    stx.pp.prepare(mdata)
+    new = batched(["third"] * 30, expression=rng.normal(size=(30, G)) + profile + rng.normal(size=G))
+    moved = _values(stx.pp.conform(mdata, new, scale="trust"))
+    assert moved.mean(axis=0) @ profile / (profile @ profile) == pytest.approx(1, abs=0.35)
+
+
 def test_cross_validation_keeps_the_adjustment(batched, clean, rng):
     mdata = batched(expression=clean + np.outer(LATE, rng.normal(size=G)))
     stx.pp.adjust(mdata, "batch")

@@ -18,7 +18,7 @@ from .._core.kinds import QUANTILE_KINDS, RATIO_KINDS, current_kind, set_kind, t
 from .._core.measures import is_purity
 from .._core.views import cohort_rows, view_names
 from ._covariates import coded, find_column, term_of, warn_of_gaps
-from ._effects import Effects, Term, forget_effects, to_additive
+from ._effects import N_AXES, Effects, Term, forget_effects, to_additive
 from .values import Scale, learn_scale, scaled_blocks
 
 
@@ -137,6 +137,7 @@ def _learn(
     mdata: MuData, name: str, kind: str, columns: Mapping[str, pd.Series], arguments: Mapping[str, list[str]]
 ) -> tuple[Scale | None, Effects | None]:
     from ._estimate import estimate
+    from ._mix import principal_axes
 
     view, covariates = mdata.mod[name], arguments["covariates"]
     if not covariates:
@@ -162,12 +163,14 @@ def _learn(
     # In the order of their ids, so that a file's order does not change the estimates.
     link, rows = _link(view, scale), np.flatnonzero(present)[view.obs_names[present].argsort()]
 
-    def blocks() -> Iterator[Block]:
+    def blocks(among: np.ndarray | slice = slice(None)) -> Iterator[Block]:
         for part, block in scaled_blocks(view, scale):
-            yield part, to_additive(block[rows], link)
+            yield part, to_additive(block[rows[among]], link)
 
     some, kept = (each._replace(link=link, patients=each.patients[rows]) for each in (blank, kept))
     effects = estimate(blocks, view.n_vars, some, kept, ratios=kind in RATIO_KINDS)
+    if any(term.levels for term in effects.terms):
+        effects.reference[-N_AXES:] = principal_axes(blocks, effects)
     return scale, effects._replace(patients=blank.patients)
 
 

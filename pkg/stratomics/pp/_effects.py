@@ -12,7 +12,8 @@ from .._base.errors import InputError
 LOWEST_RATIO = 1 / 16
 """No copies at all would be minus infinity as a log ratio."""
 _LOWEST_SHARE = 1e-3
-N_REFERENCE = 5
+N_AXES = 4
+N_REFERENCE = 5 + N_AXES
 """The leading columns of ``varm["adjustment"]``."""
 
 
@@ -65,7 +66,8 @@ class Effects(NamedTuple):
     patients: np.ndarray
     """Patients by terms: a position among the levels (-1 for none), a number less its centre, or a purity."""
     reference: np.ndarray
-    """Each feature's centre, spread, error of one patient, floor (NaN for none) and bound on residuals."""
+    """Each feature's centre, spread, error of one patient, floor (NaN for none) and bound on residuals;
+    then its loadings on the leading principal axes."""
     shifts: np.ndarray
     """A row for each batch of each term, or for its slope."""
     stretches: np.ndarray

@@ -10,10 +10,11 @@ from .._core.kinds import QUANTILE_KINDS
 from ..stats.shrinkage import shrink
 from ._adjust import patients_with_values
 from ._covariates import coded, find_column, labels_of
-from ._effects import Effects, learned_effects, to_additive
+from ._effects import N_AXES, Effects, learned_effects, to_additive
 from .values import scale_of, scaled_blocks
 
 MIN_NEW_BATCH = 10
+_MIN_FOR_AXES = 20
 _UNNAMED = "(new patients)"
 
 
@@ -21,7 +22,7 @@ def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData) -> Non
     """Give `view`, which holds patients of `new` on the reference's features and scale, its adjustment.
 
     Known batches, slopes and purity take the stored effects, so each patient's result is their own. A new
-    batch is moved onto the reference as a whole, which presumes that it has the usual mix of subtypes.
+    batch is moved onto the reference as a whole, less what an unusual mix of subtypes explains.
     """
     if "adjustment" not in reference.uns:
         return
@@ -61,12 +62,14 @@ def _with_batches(
 ) -> Effects:
     """The effects with further levels of one term, estimated from what the others leave."""
     from ._estimate import medians, residual_sizes, stretch_of, tied_minimum
+    from ._mix import biological_part, standardised
 
     scale, codes = scale_of(view, name), pd.Index(batches, dtype=object).get_indexer(labels)
     members = [np.flatnonzero(codes == code) for code in range(len(batches))]
-    centre, spread, error, floor, bound = effects.reference
+    (centre, spread, error, floor, bound), axes = np.split(effects.reference, [-N_AXES])
+    products = np.zeros((view.n_obs, N_AXES))
     shifts, sizes, n_seen, floors = np.zeros((4, len(batches), view.n_vars), dtype=np.float32)
-    unfloored = effects._replace(reference=np.vstack([centre, spread, error, floor * np.nan, bound]))
+    unfloored = effects._replace(reference=np.vstack([centre, spread, error, floor * np.nan, bound, axes]))
     for columns, block in scaled_blocks(view, scale):
         values = unfloored.remove(to_additive(block, effects.link), columns) - centre[columns]
         for code, rows in enumerate(members):
@@ -78,9 +81,15 @@ def _with_batches(
             shifts[code, columns], n_seen[code, columns] = shift, n
             sizes[code, columns] = residual_sizes(own - shift, limit).sum(axis=0) / np.maximum(n, 1)
             floors[code, columns] = tied_minimum(own)
+            products[rows] += standardised(own - shift, limit) @ axes[:, columns].T
 
     stretches = np.zeros_like(shifts)
     for code, n in enumerate(n_seen):
+        if (usable := (n > 1) & (sizes[code] > 0) & (spread > 0)).sum() >= _MIN_FOR_AXES:
+            stretch = float(np.median(sizes[code, usable] / spread[usable]))
+            shifts[code] -= biological_part(
+                shifts[code], products[members[code]], axes * (n > 1), bound, stretch
+            )
         shifts[code] = shrink(shifts[code], np.where(n > 1, error / np.sqrt(np.maximum(n, 1)), np.inf))
         if scale.kind in QUANTILE_KINDS:
             stretches[code] = stretch_of(sizes[code], n, spread)
