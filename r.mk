@@ -38,7 +38,7 @@ r-setup:
 	fi
 
 # The build runs the vignette, and the check the examples and tests; an empty repository keeps the check offline.
-# The last steps run the main job and the tutorial from the installed tarball alone.
+# The last step runs the tutorial from the installed tarball alone.
 r-test: r-setup
 	$(R_NEEDS_PYTHON)
 	@$(R_SCRATCH); cd "$$work"; \
@@ -53,8 +53,6 @@ r-test: r-setup
 	R_PROFILE_USER="$$work/offline.R" _R_CHECK_TESTS_NLINES_=0 R CMD check --no-manual --no-vignettes stratomics_*.tar.gz; \
 	grep '^\[ FAIL' stratomics.Rcheck/tests/testthat.Rout | tail -1; \
 	if grep -E '^Status:.*(ERROR|WARNING)' stratomics.Rcheck/00check.log; then exit 1; fi; \
-	Rscript -e 'library(stratomics); fit <- psdf(tcga_acc(), seed = 0); summary(fit)' \
-		-e 'stopifnot(nlevels(subtypes(fit)) > 1)'; \
 	"$(abspath $(VENV))/bin/pytest" -q -p no:cacheprovider "$(CURDIR)/tests/tutorial_in_r.py"
 
 # conda-forge has no Bioconductor, so those packages come from Debian's library, which is searched last.

@@ -73,8 +73,9 @@ cohort are not circular. \code{plot_validation()} shows the result, and \code{wr
 }
 \examples{
 cohort <- simulate_fusion(seed = 1)
-fit <- psdf(subset(cohort, c(TRUE, FALSE)), n_chains = 4, seed = 1)
-result <- validate_subtypes(fit, subset(cohort, c(FALSE, TRUE)), refit = FALSE, seed = 1)
+half <- seq(1, nrow(cohort$obs), by = 2)
+fit <- psdf(subset(cohort, half), n_chains = 4, seed = 1)
+result <- validate_subtypes(fit, subset(cohort, -half), refit = FALSE, seed = 1)
 result
 plot(result)
 write_validation(result, tempfile(fileext = ".html"))
