@@ -61,7 +61,7 @@ def gaps_between(points: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
         found = valley(*(points[labels == group] for group in sorted(edge)))
         rows.append((min(edge) + 1, max(edge) + 1, *found, found.p_value))
     columns = ["first", "second", *Valley._fields, "p_value"]
-    table = pd.DataFrame(np.reshape(rows, (-1, len(columns))), columns=columns).sort_values(
+    table = pd.DataFrame(np.array(rows).reshape(-1, len(columns)), columns=columns).sort_values(
         "p_value", kind="stable"
     )
     table["p_value"] = (table["p_value"] * np.arange(len(table), 0, -1)).cummax().clip(upper=1)

@@ -133,7 +133,6 @@ def store(
         draws={
             "patients": mdata.obs_names[inputs.rows].to_numpy(dtype=object),
             "checksum": inputs.checksum(),
-            "subtypes": subtypes.labels,
             "labels": posterior.labels,
             "snapshots": posterior.snapshots,
             "trace": trace,

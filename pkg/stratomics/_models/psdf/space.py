@@ -53,7 +53,8 @@ class Space(NamedTuple):
         views = coverage >= min(_TESTED_COVERAGE, coverage.max())
         if not factors.present[views].all(axis=0).any():
             views = np.arange(len(views)) == coverage.argmax()
-        scores, view, present, unclipped, residual = factors.among(factors.present[views].all(axis=0))
+        complete = np.asarray(factors.present[views].all(axis=0))
+        scores, view, present, unclipped, residual = factors.among(complete)
         own = views[view]
         return Factors(scores[:, own], view[own], present & views[:, None], unclipped[:, own], residual)
 
@@ -74,7 +75,7 @@ class Space(NamedTuple):
         incomplete = np.flatnonzero(~present.all(axis=0))
         centres, sureness = centres_of(scores[self.defining], labels[self.defining]), np.ones(len(labels))
         errors = np.zeros((_N_DONORS, scores.shape[1]), dtype=np.float32)
-        for position in np.flatnonzero(present.any(axis=1) & ~present.all(axis=1)):
+        for position in np.flatnonzero(present.any(axis=1) & ~present.all(axis=1)).tolist():
             donors = np.flatnonzero(present[position])
             donors = np.resize(donors[scatter(len(donors), _N_DONORS)], _N_DONORS)
             own = view == position

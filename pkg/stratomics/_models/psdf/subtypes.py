@@ -62,7 +62,7 @@ def p_value_of(space: Space, runner: Runner) -> float:
     So would one mislabelled sample, or rare mutations. Unless a gap cuts a group off among them, remote
     patients are therefore left out, and so are views without degrees if there are others.
     """
-    views = space.factors.present.any(axis=1)
+    views = np.asarray(space.factors.present.any(axis=1))
     graded, others = views & space.is_graded, views & ~space.is_graded
     if graded.any() and others.any() and not _has_cut(space.measured(others)):
         views = graded
@@ -141,7 +141,7 @@ def find_subtypes(
 def _contributions(factors: Factors, labels: np.ndarray, by_view: np.ndarray) -> pd.DataFrame:
     """For each view: its share of the variance between subtypes, the share of its factors' variance that lies
     between them, and the share of its patients to whom it alone gives their subtype."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for position, has in enumerate(factors.present):
         points, groups = factors.scores[has][:, factors.view == position], labels[has]
         if not has.any():
