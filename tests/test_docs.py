@@ -51,6 +51,7 @@ def test_the_examples_of_docstrings_run(name, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(attrgetter(name)(stx).__doc__, {}, name, None, None)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert runner.run(example).failed == 0
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

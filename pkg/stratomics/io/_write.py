@@ -40,6 +40,13 @@ def write(mdata: MuData, path: FilePath) -> None:
     ------
     InputError
         If the file cannot be written, or the cohort holds an object that HDF5 cannot store.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> stx.io.write(stx.datasets.tcga_acc(), "cohort.h5mu")
+    >>> stx.io.read_cohort("cohort.h5mu").n_obs
+    92
     """
     if not isinstance(mdata, MuData):
         raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")

@@ -121,6 +121,14 @@ def heatmap(
     ------
     InputError
         If there is no such fit, column or gene, or a view is not discretised.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> mdata = stx.datasets.tcga_acc()
+    >>> stx.pp.prepare(mdata)
+    >>> ax = stx.pl.heatmap(mdata, groupby="COC", tracks=["sex"], genes=["TP53", "EGFR"])
+    >>> ax.figure.savefig("heatmap.png")
     """
     content = _content(mdata, key, views, n_features, sort_by, tracks, genes, groupby)
     labels, has_fusion = content.patients["group"].array, not np.isnan(content.p_fused).all()

@@ -101,6 +101,14 @@ def discretize(
     ------
     InputError
         If an argument is out of range, or a view's values do not fit its kind. Nothing is then changed.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> mdata = stx.datasets.tcga_acc()
+    >>> stx.pp.discretize(mdata, views="expression", quantiles=(0.2, 0.8))
+    >>> sorted(mdata["expression"].to_df("calls")["EGFR"].unique().tolist())
+    [-1.0, 0.0, 1.0]
     """
     names = view_names(mdata, views)
     stated = _by_view("kinds", kinds, names)

@@ -56,6 +56,13 @@ def associations(
     ------
     InputError
         If a column is absent.
+
+    Examples
+    --------
+    >>> import stratomics as stx
+    >>> table = stx.tl.associations(stx.datasets.tcga_acc(), "COC", columns=["sex", "C1A_C1B"])
+    >>> list(table.index)
+    ['C1A_C1B', 'sex']
     """
     arguments = dict(locals())
     grouping = grouping_of(mdata, groupby)

@@ -85,6 +85,10 @@ def network_modules(
     ------
     InputError
         If the network or the table cannot be read, or they share no gene.
+
+    References
+    ----------
+    Dittrich et al. (2008), Bioinformatics 24:i223. Pounds and Morris (2003), Bioinformatics 19:1236.
     """
     arguments = dict(locals())
     if fdr is not None and not 0 < checks.number("fdr", fdr, high=1) < 1:
