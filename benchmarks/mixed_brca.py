@@ -127,7 +127,7 @@ def default_fits(mdata: MuData) -> None:
         tables.append(
             pd.DataFrame({"confidence": mdata.obs["mixed_factor_confidence"].iloc[rows], "kept": kept})
         )
-        print(f"Refit {seed}: {new.max() + 1} subgroups")
+        print(f"Refit {seed}: {new.max() + 1} subgroups, {kept.mean():.0%} keep their label")
     table = pd.concat(tables)
     bins = pd.cut(table["confidence"], [0, 0.5, 0.7, 0.9, 0.99, 1])
     print(table.groupby(bins, observed=True)["kept"].agg(["mean", "size"]).round(3))

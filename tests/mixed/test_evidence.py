@@ -107,7 +107,7 @@ def test_the_evidence_is_saved_drawn_and_worded_under_new_names(three, saved):
     pictures = [
         one for each in fit.model.exhibits(fit) if isinstance(each.content, list) for one in each.content
     ]
-    assert [one.plot for one in pictures] == ["subgroups", "replicability", "consensus", "model_comparison"]
+    assert [one.plot for one in pictures] == ["subgroups", "replicability", "consensus"]
     assert all(len(stx.pl.data(mdata, one.plot)) for one in pictures)
 
 

@@ -102,7 +102,6 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(
             mdata, **settings, **options, n_subgroups=[2, 3], n_topics=2, n_factors=[2, 3], n_folds=2
         )
         return [
-            mdata.uns["mixed_factor"]["search"],
             mdata.uns["mixed_factor"]["evidence"]["numbers"],
             mdata.obs,
             table,
@@ -126,7 +125,7 @@ def test_one_seed_gives_one_result_on_threads_a_cluster_or_from_a_checkpoint(
     for other in others:
         for first, second in zip(expected, other, strict=True):
             pd.testing.assert_frame_equal(first, second, check_exact=True)
-    assert not result(rng=1)[2].equals(expected[2])
+    assert not result(rng=1)[1].equals(expected[1])
 
 
 def test_the_plots_draw_the_stored_numbers(read_back):

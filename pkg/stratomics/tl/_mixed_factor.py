@@ -65,7 +65,8 @@ def mixed_factor(
         for the number up to 64 that predicts best, which in a large cohort is too many to describe.
     n_topics
         A number, or several to choose from. By default the fewest whose cross-validated likelihood is within
-        one standard error of the best. Topics never outnumber subgroups.
+        one standard error of the best; with the default `n_subgroups`, of 4, 6 and 8. Topics never outnumber
+        subgroups.
     subgroup_prior, topic_prior, phenotype_prior, genomic_prior
         The symmetric Dirichlet priors of the subgroups' weights, each subgroup's mix of topics, each
         subgroup's phenotype levels, and each topic's feature levels.

@@ -20,7 +20,7 @@ from .variables import encode
 
 _RULES = {
     "replicability": "{n} is the largest number at which each replicates between halves of the patients.",
-    "weak": "At no number does each of them replicate beyond chance; {n} comes nearest.",
+    "weak": "At no number does each of them replicate; {n} comes nearest.",
     "held-out likelihood": "The number was chosen to predict held-out patients, not for replicability.",
     "Dirichlet process": "The number was inferred by a Dirichlet process, which adds small groups freely.",
 }
@@ -113,8 +113,8 @@ def _method_of_evidence(fit: Fit) -> list[str]:
         "replicability": (
             f"It was kept whole unless p ≤ {used['level']:g}. Otherwise the number of groups was the "
             f"largest, up to {used['max_number']}, at which disjoint halves of the patients "
-            f"({used['n_splits']} splits) agreed better than in such cohorts, and the worst matched group "
-            f"had a mean Dice coefficient of {used['min_overlap']:g} or more."
+            f"({used['n_splits']} splits) agreed no worse than in such cohorts, and the worst matched "
+            f"group had a mean Dice coefficient of {used['min_overlap']:g} or more."
         ),
         "held-out likelihood": (
             "The number of groups was the smallest within one standard error of the best cross-validated "

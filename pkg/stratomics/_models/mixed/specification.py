@@ -12,6 +12,8 @@ Sizes = tuple[int, ...]
 
 PREDICTIVE = "predictive"
 """In place of a size: the one that predicts held-out patients best."""
+RESAMPLED_TOPICS = 4
+"""Of the fits to halves, which choose the default number of subgroups."""
 MAX_SIZE = 256
 FIRST_TRUNCATION = 64
 
@@ -34,9 +36,14 @@ class Specification(NamedTuple):
         return "requested" if len(next(iter(self.axes.values())) or ()) == 1 else "held-out likelihood"
 
     def with_groups(self, n_groups: int) -> "Specification":
-        """The model with its first size fixed, and no more topics than that."""
+        """The model with its first size fixed, and no more topics than that.
+
+        Topics left open are at least `RESAMPLED_TOPICS`: fewer can move the subgroups that were found to
+        replicate, and which of two such numbers predicts better is often chance.
+        """
         axes = {**self.axes, next(iter(self.axes)): [n_groups]}
-        if topics := axes.get("n_topics"):
+        if "n_topics" in axes:
+            topics = axes["n_topics"] or [RESAMPLED_TOPICS, 6, 8]
             axes["n_topics"] = sorted({min(count, n_groups) for count in topics})
         return self._replace(axes=axes)
 

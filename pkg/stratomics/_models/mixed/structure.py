@@ -15,7 +15,7 @@ from ..evidence.resampling import Task, batch_sizes, run_tasks, whitened
 from .halves import Halves, Sample, smallest_subgroup
 from .refits import surprise
 from .samplers import Fold, MixedFactor, log_independence, offsets_of
-from .specification import Specification
+from .specification import RESAMPLED_TOPICS, Specification
 from .start import principal_coordinates
 from .twins import draw_twin, fit_copula
 
@@ -25,7 +25,7 @@ MIN_OVERLAP = 0.5
 N_SPLITS = 20
 _MAX_PATIENTS, _MAX_VARIABLES = 1200, 400
 _PATIENTS_PER_GROUP = 10
-_N_TOPICS, _SWEEPS_PER_NUMBER = 4, 16
+_SWEEPS_PER_NUMBER = 16
 
 
 def sample_of(fold: Fold) -> Sample:
@@ -86,7 +86,7 @@ def replicability_by_number(model: Specification, sample: Sample, runner: Runner
     The mixed factor model is fitted with a few topics, and its baselines as a plain mixture.
     """
     most = max(2, min(MAX_SUBGROUPS, len(sample.codes) // _PATIENTS_PER_GROUP))
-    own = model.sampler(_SWEEPS_PER_NUMBER, 0, (most, _N_TOPICS))
+    own = model.sampler(_SWEEPS_PER_NUMBER, 0, (most, RESAMPLED_TOPICS))
     mixture = (
         own if isinstance(own, MixedFactor) else MixedFactor(_SWEEPS_PER_NUMBER, 0, most, 0, (1, *[0.5] * 3))
     )
@@ -97,8 +97,11 @@ def replicability_by_number(model: Specification, sample: Sample, runner: Runner
 
 
 def replicates(table: pd.DataFrame) -> pd.Series:
-    """For each number, whether every subgroup replicates, and the whole does so better than in twins."""
-    return (table["overlap"] >= MIN_OVERLAP) & (table["excess"] > 0)
+    """For each number, whether every subgroup replicates, and the whole does so no worse than in twins.
+
+    An excess within two standard errors of 0 passes, or the luck of the splits would choose the number.
+    """
+    return (table["overlap"] >= MIN_OVERLAP) & (table["excess"] > -2 * table["excess_se"])
 
 
 def best_number(table: pd.DataFrame) -> int:
