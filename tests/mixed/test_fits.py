@@ -180,7 +180,7 @@ def test_awkward_names_are_saved_and_drawn_as_text(cohort, saved):
 
 
 @pytest.mark.slow
-def test_the_vignette_runs(tmp_path, monkeypatch, few_resamples):
+def test_the_vignette_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mdata = runpy.run_path(os.fspath(Path(__file__).parents[2] / "vignettes" / "mixed_factor.py"))["mdata"]
     pyplot.close("all")

@@ -10,7 +10,6 @@ from ..._base.log import log
 from ...chains import Runner, State
 from ..constants import CONSTANTS
 from ..evidence.assessment import Assessment, as_record
-from ..evidence.replication import replication_table
 from . import structure
 from .alignment import agreement_of_halves, align, permuted
 from .memory import N_ANCHORS, check_fit_memory, largest_sizes
@@ -54,7 +53,7 @@ def _fit(model: Specification, source: Source, runner: Runner, sampling: Samplin
 
     sample = structure.sample_of(fold)
     p_value = structure.one_cloud_p_value(sample, runner)
-    numbers, number, searching = replication_table(range(0), np.empty((0, 2)), np.empty((0, 2))), 1, sampling
+    numbers, number, searching = structure.no_numbers(), 1, sampling
     if model.by_replicability:
         if p_value <= CONSTANTS.level:
             numbers = structure.replicability_by_number(model, sample, runner)

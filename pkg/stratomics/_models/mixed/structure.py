@@ -96,6 +96,11 @@ def replicability_by_number(model: Specification, sample: Sample, runner: Runner
     return table.assign(overlap=drawn["overlap"][:N_SPLITS].mean(axis=0))
 
 
+def no_numbers() -> pd.DataFrame:
+    """That table without rows, for a fit that compared no numbers."""
+    return replication_table(range(0), np.empty((0, 2)), np.empty((0, 2))).assign(overlap=np.empty(0))
+
+
 def replicates(table: pd.DataFrame) -> pd.Series:
     """For each number, whether every subgroup replicates, and the whole does so no worse than in twins.
 
