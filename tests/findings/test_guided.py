@@ -74,7 +74,7 @@ def test_no_outcome_touches_its_own_label(simulate, options):
 
 
 def test_predicting_the_cohort_itself_is_not_circular(guided):
-    table = stx.tl.predict(guided, guided, scale="trust").loc[guided.obs_names]
+    table = stx.tl.predict(guided, guided).loc[guided.obs_names]
     assert list(table["subtype"]) == list(guided.obs["guided"])
     np.testing.assert_allclose(table["risk"], guided.obs["guided_risk"], atol=1e-4)
 

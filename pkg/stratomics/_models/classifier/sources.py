@@ -11,9 +11,9 @@ from mudata import MuData
 from ... import io
 from ..._base.errors import InputError
 from ..._base.log import examples, log
-from ..._core import format1, store
+from ..._core import store
 from ..._core.grouping import grouping_of
-from ..._core.renaming import subtype_names
+from ..._core.renaming import given_labels, subtype_names
 from ..._core.signature import Signature, checked
 from ..._core.views import features_in_use, view_names
 from ..protocol import Fit
@@ -36,8 +36,7 @@ def given_signature(source: Any, key: str | None) -> Signature:
 
 def labels_of_fit(fit: Fit) -> pd.Categorical:
     """The labels that the fit gave, in the order of their numbers."""
-    record = fit.record
-    given = record["assigned"]["subtype"] if "assigned" in record else format1.assigned(fit.mdata, fit.key)
+    given = given_labels(fit.mdata, fit.key)
     return pd.Categorical(given.astype("category").cat.rename_categories(str).reindex(fit.mdata.obs_names))
 
 
