@@ -77,6 +77,13 @@ def adjustment_holds(mdata: MuData, name: str, *, values: bool = True) -> bool:
     return not values or _same(mdata, record, 0, provenance.values(name))
 
 
+def stale_calls(name: str) -> InputError:
+    return InputError(
+        f"The values of view {name!r} have changed since it was discretised; run pp.prepare, which "
+        "redoes the calls with the same arguments."
+    )
+
+
 def refuse_stale(mdata: MuData, name: str) -> None:
     """Stop a fit from taking calls that were made from other values."""
     view = mdata.mod[name]
@@ -84,10 +91,7 @@ def refuse_stale(mdata: MuData, name: str) -> None:
     # Where nothing has changed, this one pass over the values is all that it costs.
     same_values = "digests" in record and _same(mdata, record, 0, provenance.values(name))
     if not same_values and "digests" in record and calls_state(mdata, name) == "stale":
-        raise InputError(
-            f"The values of view {name!r} have changed since it was discretised; run pp.prepare, which "
-            "redoes the calls with the same arguments."
-        )
+        raise stale_calls(name)
     if same_values and not adjustment_holds(mdata, name, values=False):
         raise InputError(f"The columns that view {name!r} was adjusted for have changed; run pp.prepare.")
 

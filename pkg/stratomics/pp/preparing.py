@@ -12,7 +12,7 @@ from .._core.kinds import COPY_NUMBER_KINDS, kind_of
 from .._core.views import features_in_use, view_names
 from ._discretize import Cuts, discretize
 from ._select import select_again, select_variable
-from ._stale import calls_to_redo
+from .stale import calls_to_redo
 
 DEFAULT_MAX_FEATURES = 2000
 

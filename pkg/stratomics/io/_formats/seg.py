@@ -86,7 +86,7 @@ def _read_segments(tables: Tables, value_column: str | None, label: str) -> tupl
     codes, spellings = pd.factorize(segments["chromosome"])
     contigs = genome.chromosome_names(spellings)
     places = pd.Index(CHROMOSOMES).get_indexer(contigs)
-    segments["chromosome"] = pd.Categorical.from_codes(places[codes], CHROMOSOMES)
+    segments["chromosome"] = pd.Categorical.from_codes(places[codes], list(CHROMOSOMES))
     if (places < 0).all():
         raise InputError(f"{label} has no segment on chromosomes 1 to 22, X or Y.")
     if (places < 0).any():

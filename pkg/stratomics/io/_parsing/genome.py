@@ -9,12 +9,12 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from ..._core.genome import CHROMOSOMES
 from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._core.cells import id_text, squash
 from .tables import FileTable, open_table
 
-CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
 CHROMOSOME_COLUMNS = (
     *("chromosome", "chrom", "chr", "seqnames"),
     *("chromosomename", "chromosomescaffoldname", "contig"),
@@ -81,7 +81,7 @@ def checked_build(intervals: pd.DataFrame, stated: str | None, label: str) -> st
 
     Each build has chromosomes that are longer than in the other two, so genome-wide data fit only their own.
     """
-    ends = intervals.groupby("chromosome", observed=True)["end"].max().reindex(CHROMOSOMES)
+    ends = intervals.groupby("chromosome", observed=True)["end"].max().reindex(list(CHROMOSOMES))
     overshoot = {build: ends - np.array(_LENGTHS[build]) for build in _BUILDS}
     fitting = [build for build in _BUILDS if not (overshoot[build] > 1).any()]
     # Callers that work in bins may pad the last one past the chromosome's end.
