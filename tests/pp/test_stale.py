@@ -59,6 +59,15 @@ def test_a_fit_on_stale_calls_is_refused(prepared):
     assert coded_view(prepared, "cn").codes.shape == (30, 10)
 
 
+@pytest.mark.parametrize("model", ["psdf", "product_multinomial"])
+def test_a_fit_on_stale_calls_is_refused_after_features_were_dropped(prepared, model):
+    fewer = stx.io.make_cohort({name: view[:, 1:].copy() for name, view in prepared.mod.items()})
+    getattr(stx.tl, model)(fewer, n_chains=1, n_sweeps=4)
+    fewer["cn"].X = -fewer["cn"].X
+    with pytest.raises(stx.InputError, match=r"view 'cn' have changed.*pp\.prepare"):
+        getattr(stx.tl, model)(fewer, n_chains=1, n_sweeps=4)
+
+
 def test_leaving_patients_out_reordering_and_saving_are_no_change(prepared, tmp_path, caplog):
     stx.io.write(_remade(prepared, lambda view: view[:4:-1, ::-1]), tmp_path / "part.h5mu")
     part = stx.io.read_cohort(tmp_path / "part.h5mu")

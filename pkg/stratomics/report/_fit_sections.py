@@ -101,9 +101,9 @@ def diagnostics(fit: Fit) -> Section:
     """Whether the sampler had settled."""
     traced = [name for name in _TRACED if name in fit.record.get("draws", {}).get("trace", ())]
     caption = (
-        "Each line is one chain of the sampler, after its burn-in. The log likelihood says how well the model "
-        "fits; the number of clusters, where shown, counts the sampler's own, which are finer than subtypes. "
-        "Lines should be level. They may lie apart, since what is reported is an average over the chains."
+        "Each line is one chain of the sampler, after its burn-in. The log likelihood says how well the "
+        "model fits; the number of clusters, where shown, counts the sampler's own, which are finer than "
+        "subtypes. Lines should be level. They may lie apart, since what is reported is their average."
     )
     traces = drawing(pl.trace, fit.mdata, "Traces of the chains", key=fit.key, quantities=traced)
     return Section("diagnostics", "Diagnostics", [Figure([traces], caption)] if traced else [])

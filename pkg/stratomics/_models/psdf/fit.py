@@ -17,6 +17,7 @@ from ..._core.views import view_names
 from ...chains import Runner
 from ...kernels.fusion.layout import lay_out
 from ...kernels.fusion.sampler import FusionSampler
+from ...pp.stale import refuse_off_rule
 from ..protocol import Fit
 from .estimator import MAX_SUBTYPES
 from .inputs import gather
@@ -48,6 +49,7 @@ def fit_psdf(
 ) -> MuData | None:
     """What `tl.psdf` documents."""
     names = view_names(mdata, views)
+    refuse_off_rule(mdata, names)
     pair = _main_pair(names, main_views)
     key, seed = new_key(mdata, key_added), checks.seed(rng)
     if n_subtypes is not None:

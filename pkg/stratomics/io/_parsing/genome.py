@@ -9,10 +9,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from ..._core.genome import CHROMOSOMES
 from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._core.cells import id_text, squash
+from ..._core.genome import CHROMOSOMES
 from .tables import FileTable, open_table
 
 CHROMOSOME_COLUMNS = (
