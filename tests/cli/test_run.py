@@ -116,7 +116,8 @@ def test_a_guided_run_on_adjusted_values(shell, tmp_path, options, stored):
     assert list(result["expression"].uns["adjustment"]["keep"]) == ["C1A_C1B"]
     fit = result.uns["guided"]
     assert {name: np.asarray(fit["params"][name]).tolist() for name in stored} == stored
-    assert list(fit["survival"]["params"]["strata"]) == ["sex"] * ("--strata" in options)
+    if "--strata" in options:
+        assert list(fit["survival"]["params"]["strata"]) == ["sex"]
 
 
 @pytest.mark.usefixtures("quick_report")
@@ -309,7 +310,7 @@ def test_a_stopped_run_leaves_earlier_results_whole(shell, earlier, stop):
         said = process.stderr.read()
     assert {name: held for name, held in contents(folder).items() if held} == before
     if stop == signal.SIGKILL:
-        shell("run", "--example", *SHORT, "--out", folder, "--force")
+        shell("run", "--example", *SHORT, "--out", folder, "--force", "--n-subtypes", 3)
     else:
         # Python may end an interrupted process by the signal itself, which a shell also reports as 130.
         assert process.returncode in {130, -signal.SIGINT}

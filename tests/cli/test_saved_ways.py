@@ -41,7 +41,8 @@ def sparse_h5ad(table, path):
 
 
 def annotated(table, path):
-    notes = pd.DataFrame({"Entrez_Gene_Id": np.arange(len(table)) + 100, "Cytoband": "1p36.33"}, table.index)
+    bands = stx.datasets.tcga_acc()["cn"].var["cytoband"]
+    notes = pd.DataFrame({"Entrez_Gene_Id": np.arange(len(table)) + 100, "Cytoband": bands}, table.index)
     return tsv(pd.concat([notes, table], axis=1).rename_axis("Hugo_Symbol"), path)
 
 
@@ -101,8 +102,11 @@ WAYS = {
     "symbols made into dates": (BOTH, with_dates),
     "symbols with a suffix": (BOTH, lambda table, path: tsv(table.rename(index="{}|chr1".format), path)),
     "calls in words": (["cn"], in_words),
-    "log ratios": (["cn"], lambda table, path: tsv(table * 0.45 + 0.01, path)),
     "logged expression": (["expression"], lambda table, path: tsv(np.log2(table + 1), path)),
+}
+# These are other values, from which the subtypes come, but the same calls.
+RESCALED = {
+    "log ratios": (["cn"], lambda table, path: tsv(table * 0.45 + 0.01, path)),
     "z-scores": (
         ["expression"],
         lambda t, path: tsv(t.sub(t.mean(axis=1), axis=0).div(t.std(axis=1), axis=0), path),
@@ -133,6 +137,16 @@ def test_the_subtypes_are_those_of_the_clean_files(
     found = subtypes(run(files, tmp_path / "out"))["subtype"]
     assert clean_runs["subtypes"].nunique() > 1
     assert found.to_dict() == clean_runs["subtypes"].to_dict()
+
+
+@pytest.mark.parametrize("way", RESCALED)
+def test_other_scales_give_the_calls_of_the_clean_files(acc_tables, acc_files, tmp_path, way):
+    (name,), save = RESCALED[way]
+    clean, other = (
+        stx.pp.prepare(stx.io.read_cohort({name: file}), copy=True)[name].to_df("calls")
+        for file in (acc_files[name], save(acc_tables[name], tmp_path / "other.tsv"))
+    )
+    pd.testing.assert_frame_equal(other, clean)
 
 
 @pytest.mark.usefixtures("quick_report")

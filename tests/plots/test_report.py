@@ -71,7 +71,9 @@ def test_a_fresh_fit_gets_a_full_report(acc_fit, acc_sources, opened):
     markers = mdata.uns["psdf"]["markers"].query("feature == 'TP53' and view == 'expression'")
     row = page.locator("#genes tbody tr", has_text="expression").first.locator("td").all_text_contents()
     assert row[0] == "TP53"
-    np.testing.assert_allclose([*map(float, row[2:])], markers.sort_values("group")["effect"], atol=0.006)
+    np.testing.assert_allclose(
+        [*map(float, row[row.index("expression") + 1 :])], markers.sort_values("group")["effect"], atol=0.006
+    )
     for spelling in ("TCGA.OR.A5J1", " tcga_or_a5j1", "TCGA-OR-A5J1-01A-11R-A29S-07", "TCGAORA5J1", "A5J1"):
         page.fill("#patients input", spelling)
         assert column(page, 1) == ["TCGA-OR-A5J1"], spelling
@@ -196,11 +198,11 @@ def test_one_subtype_is_reported_as_no_finding(cohort, opened):
 @pytest.mark.slow
 def test_disagreeing_chains_and_missing_survival_are_said_first(cohort, opened):
     mdata = cohort(survival=False)
-    stx.tl.psdf(mdata, **QUICK)
-    mdata.uns["psdf"]["diagnostics"].update(converged=False, chain_agreement=0.31)
+    stx.tl.product_multinomial(mdata, n_classes=2, **QUICK)
+    mdata.uns["product_multinomial"]["diagnostics"].update(converged=False, chain_agreement=0.31)
     page = opened(mdata)
     assert "tentative" in page.inner_text("h1")
-    assert "0.31" in page.inner_text("#finding .caution")
+    assert "0.31" in " ".join(page.locator("#finding .caution").all_text_contents())
     assert "No survival data were found" in page.inner_text("#finding")
 
 

@@ -77,7 +77,12 @@ def _add_run(parser: ArgumentParser) -> None:
         help="a numeric phenotype's cut points; may be repeated",
     )
     add("--outcome", metavar="COLUMN", help="for guided: a category such as response, in place of survival")
-    add("--n-subtypes", type=whole(1), metavar="N", help="the number of subtypes (default: inferred)")
+    add(
+        "--n-subtypes",
+        type=lambda text: text if text == "predictive" else whole(1)(text),
+        metavar="N",
+        help="default: the number that replicates; models with phenotypes also take 'predictive'",
+    )
     add("--n-topics", type=whole(1), metavar="N", help="for mixed-factor (default: chosen)")
     add("--fusion-prior", type=float, metavar="P", help="for psdf (default: learned)")
     add("--seed", type=whole(0), default=0, metavar="N", help="default: 0")

@@ -73,7 +73,8 @@ def simulate_fusion(
 
     Examples
     --------
-    >>> simulate_fusion("paper").shape
+    >>> import stratomics as stx
+    >>> stx.datasets.simulate_fusion("paper").shape
     (156, 800)
     """
     defaults = _SCENARIOS[checks.choice("scenario", scenario, _SCENARIOS)]

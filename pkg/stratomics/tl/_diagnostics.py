@@ -30,8 +30,9 @@ def diagnostics(mdata: MuData, key: str | None = None) -> dict[str, Any]:
     ``uns[key]["diagnostics"]``, which holds
 
     ``chain_agreement``, ``converged``
-        The adjusted Rand index between the subtypes of two disjoint halves of the chains, and whether it is
-        high enough.
+        How far another seed would agree, and whether that is enough. For the fusion model it is the share of
+        patients called alike as fused or not; for the others, the adjusted Rand index between the subgroups
+        of two halves of the chains.
     ``n_chains``, ``n_sweeps``
         What was run.
     ``spread``

@@ -20,6 +20,7 @@ from ..._base.memory import require_memory
 from ..._core.cells import id_text
 from ..._core.kinds import QUANTILE_KINDS
 from ..._core.views import MISSING, coded_view, features_in_use, view_names
+from ...pp.stale import refuse_off_rule
 from .features import SAMPLE, MaxFeatures, check_max_features, choose_features, level_table, share_out
 from .phenotypes import Bands, check_bands, code_phenotype, learn_levels, read_phenotypes
 
@@ -38,7 +39,9 @@ def genomic_views(mdata: MuData, views: Names) -> list[str]:
     views = _listed(views)
     if views is None and isinstance(mdata, MuData):
         views = [name for name, view in mdata.mod.items() if view.n_vars]
-    return [] if views == [] and isinstance(mdata, MuData) else view_names(mdata, views)
+    names = [] if views == [] and isinstance(mdata, MuData) else view_names(mdata, views)
+    refuse_off_rule(mdata, names)
+    return names
 
 
 def variables_of(coding: pd.DataFrame) -> pd.DataFrame:

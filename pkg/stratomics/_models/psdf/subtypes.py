@@ -8,14 +8,18 @@ from mudata import MuData
 from threadpoolctl import threadpool_limits
 
 from ..._core.kinds import QUANTILE_KINDS, kind_of
-from ..._core.views import cohort_rows
+from ..._core.views import cohort_rows, features_in_use
 from ...chains import Runner
+from ...pp.values import logged_values
 from ...stats.agreement import number_by_size
+from ...stats.independence import independence_p_value
 from ...stats.kmeans import centres_of, nearest
+from ...stats.subsets import scatter
 from ..constants import CONSTANTS
 from ..evidence.assessment import Assessment, as_record, assess, is_remote
 from ..evidence.cloud import one_cloud_p_value
 from ..evidence.replication import best_number, replicate
+from ..evidence.resampling import MAX_PATIENTS
 from ..factors import Factors, Mapper, learn_projections, project
 from .estimator import divide, nested_levels
 from .inputs import FusionInput
@@ -56,13 +60,27 @@ def space_of(
     )
 
 
-def p_value_of(space: Space, runner: Runner) -> float:
+def _independence(mdata: MuData, name: str) -> float:
+    """For calls and mutations, the p-value of their features' independence; 0 for other views."""
+    view = mdata.mod[name]
+    if kind_of(view, name) not in {"calls", "binary"}:
+        return 0.0
+    rows = view.obs_names.argsort()[scatter(view.n_obs, MAX_PATIENTS)]
+    return independence_p_value(logged_values(view[rows], name, np.flatnonzero(features_in_use(view))))
+
+
+def p_value_of(mdata: MuData, names: list[str], space: Space, runner: Runner) -> float:
     """Of the test against one cloud, without predicted views, which would spoil a Gaussian one.
 
     So would one mislabelled sample, or rare mutations. Unless a gap cuts a group off among them, remote
-    patients are therefore left out, and so are views without degrees if there are others.
+    patients are therefore left out, and so are views without degrees if there are others. Sparse calls are
+    far from Gaussian even as noise, so a view of them counts only if its features depend on each other.
     """
     views = np.asarray(space.factors.present.any(axis=1))
+    independence = np.array([_independence(mdata, name) for name in names])
+    if views.any() and independence[views].min() > CONSTANTS.level:
+        return float(independence[views].min())
+    views &= independence <= CONSTANTS.level
     graded, others = views & space.is_graded, views & ~space.is_graded
     if graded.any() and others.any() and not _has_cut(space.measured(others)):
         views = graded
@@ -82,7 +100,7 @@ def has_structure(mdata: MuData, views: list[str]) -> bool:
     rows = np.unique(np.concatenate([cohort_rows(mdata, name) for name in views]))
     with threadpool_limits(1), Runner("test", n_jobs=1) as runner:
         space = space_of(mdata, views, rows[mdata.obs_names[rows].argsort()], (0, min(1, len(views) - 1)))
-        return not p_value_of(space, runner) > CONSTANTS.level
+        return not p_value_of(mdata, views, space, runner) > CONSTANTS.level
 
 
 def find_subtypes(
@@ -96,7 +114,7 @@ def find_subtypes(
 ) -> Subtypes:
     space = space_of(mdata, inputs.names, inputs.rows, pair, weights, each)
     points, defining = space.points, space.defining
-    p_value = p_value_of(space, runner)
+    p_value = p_value_of(mdata, inputs.names, space, runner)
     replication = replicate(points[defining], runner)
     divided = divide(space.factors.among(defining), best_number(replication), pair)
     found = nearest(points, centres_of(points[defining], divided))
