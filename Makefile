@@ -6,7 +6,6 @@ OTHER_PYTHON ?= $(PYTHON)
 VENV ?= .venv
 OTHER_VENV := .venv-installed
 OLDEST_VENV := .venv-oldest
-OLDEST_TESTS := tests/test_main_job.py
 UV := $(VENV)/bin/uv
 INSTALL := $(UV) pip install --quiet --compile-bytecode
 # rpy2's newer interface needs symbols that R 4.2 lacks.
@@ -65,12 +64,12 @@ installed-test: test-setup
 	(cd "$$work" && "$$bin/stratomics" run --example --out from-wheel && test -s from-wheel/report.html); \
 	"$$bin/pytest" -p no:cacheprovider -m 'not slow'
 
-# The oldest version of each dependency that pyproject.toml allows: the main job, and a test file of each part.
+# The oldest version of each dependency that pyproject.toml allows, on the whole job.
 oldest-test: test-setup
 	$(UV) venv --quiet --clear --python $(VENV) $(OLDEST_VENV)
 	$(UV) pip install --quiet --python $(OLDEST_VENV) --resolution lowest-direct .
 	$(UV) pip install --quiet --python $(OLDEST_VENV) hypothesis pytest
-	$(OLDEST_VENV)/bin/pytest -p no:cacheprovider $(OLDEST_TESTS)
+	$(OLDEST_VENV)/bin/pytest -p no:cacheprovider tests/test_main_job.py
 
 $(VENV)/peers-installed: $(VENV)/core-installed | $(UV)
 	$(INSTALL) --python $(VENV) --group benchmark

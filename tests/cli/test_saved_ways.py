@@ -163,7 +163,7 @@ def test_logged_counts_are_sized_as_raw_counts_are(acc_tables, acc_files, subtyp
 
 @pytest.mark.usefixtures("quick_report")
 def test_segments_and_mutation_calls_give_the_subtypes_of_their_tables(acc_tables, subtypes, tmp_path):
-    ratios = acc_tables["cn"] * 0.45
+    ratios = acc_tables["cn"][stx.datasets.tcga_acc()["cn"].var["chromosome"] != "X"] * 0.45
     mutated = stx.datasets.tcga_acc()["mutations"].to_df().T.sort_index()
     mutated = mutated[mutated.any(axis=1)]
     places = pd.Series(1000 * np.arange(1, len(ratios) + 1), ratios.index)

@@ -6,7 +6,7 @@ from pathlib import Path
 import mudata
 import pytest
 
-VIGNETTE = Path(__file__).parents[2] / "vignettes" / "scanpy_workflow.py"
+ROOT = Path(__file__).parents[2]
 # A fresh umap-learn compiles for a minute as it is imported. Interpreted, it embeds this cohort in seconds.
 RUN_WITH_UMAP_UNCOMPILED = """
 import runpy, sys, numba
@@ -18,9 +18,10 @@ runpy.run_path(sys.argv[1], run_name="__main__")
 
 
 @pytest.mark.slow
-def test_the_scanpy_vignette_runs(tmp_path):
+@pytest.mark.parametrize("folder", ["vignettes", "tests/stored/format1/programs"])
+def test_the_scanpy_vignette_runs(tmp_path, folder):
     environment = os.environ | {"MPLBACKEND": "agg"}
-    command = [sys.executable, "-c", RUN_WITH_UMAP_UNCOMPILED, VIGNETTE]
+    command = [sys.executable, "-c", RUN_WITH_UMAP_UNCOMPILED, ROOT / folder / "scanpy_workflow.py"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     for name in ("heatmap.pdf", "umap.png", "survival.pdf", "report.html"):
         assert (tmp_path / name).stat().st_size > 5000

@@ -73,3 +73,11 @@ def test_the_readmes_program_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mdata = runpy.run_path(str(FOLDER / "programs" / "readme.py"))["mdata"]
     assert stx.io.read_cohort("result.h5mu").obs["psdf"].nunique() == mdata.obs["psdf"].nunique() > 1
+
+
+@pytest.mark.slow
+def test_the_mixed_factor_vignette_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mdata = runpy.run_path(str(FOLDER / "programs" / "mixed_factor.py"))["mdata"]
+    assert mdata.obs[["mixed_factor", "two_stage"]].notna().any().all()
+    assert (tmp_path / "comparison.png").stat().st_size > 5000

@@ -38,10 +38,10 @@ def run(arguments: Namespace) -> list[str]:
 
         with provenance.unchanging():
             _steps.analyse(cohort, key, arguments, resources)
-            _steps.write_report(cohort, key, arguments, drafts / REPORT, write_files)
             summary = []
             with _steps.optional("The summary", arguments):
                 summary = report.summary(cohort, key)
+            _steps.write_report(cohort, key, arguments, drafts / REPORT, write_files)
         written = [name for name in names if (drafts / name).exists()]
 
         # The means of a handful of patients would reveal them.

@@ -77,7 +77,8 @@ def p_value_of(mdata: MuData, names: list[str], space: Space, runner: Runner) ->
     far from Gaussian even as noise, so a view of them counts only if its features depend on each other.
     """
     views = np.asarray(space.factors.present.any(axis=1))
-    independence = np.array([_independence(mdata, name) for name in names])
+    # Each view is one more chance of a false finding (Bonferroni).
+    independence = np.array([min(1, len(names) * _independence(mdata, name)) for name in names])
     if views.any() and independence[views].min() > CONSTANTS.level:
         return float(independence[views].min())
     views &= independence <= CONSTANTS.level
