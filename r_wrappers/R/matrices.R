@@ -20,9 +20,10 @@ with_held_parts <- function(x) {
     view <- x$views[[name]]
     check_view(view)
     view["X"] <- list(hold(view$X, paste0("X/", name)))
-    view["layers"] <- list(hold_each(view$layers, paste0("layers/", name)))
+    for (part in c("layers", "obsp")) view[part] <- list(hold_each(view[[part]], paste0(part, "/", name)))
     x$views[name] <- list(view)
   }
+  x["obsp"] <- list(hold_each(x$obsp, "obsp"))
   for (key in fit_keys(x)) x$uns[key] <- list(hold_each(x$uns[[key]], paste0("uns/", key)))
   x
 }
