@@ -13,6 +13,8 @@ stx.tl.survival(mdata)
 
 figure = Figure(figsize=(11, 4.2), layout="constrained")
 left, right = figure.subplots(1, 2, width_ratios=(1.3, 1), gridspec_kw={"wspace": 0.06})
-stx.pl.heatmap(mdata, views=["cn", "expression"], n_features=60, sort_by="subtype", ax=left)
+stx.pl.heatmap(
+    mdata, views=["cn", "expression"], n_features=60, sort_by="subtype", tracks=["C1A_C1B", "stage"], ax=left
+)
 stx.pl.survival(mdata, ax=right)
 figure.savefig(Path(__file__).with_suffix(".png"), dpi=130, metadata={"Software": None})

@@ -135,7 +135,9 @@ def heatmap(
     strips, keys = _tracks.colored(content.tracks)
     title = group_title(mdata, content.groupby)
     keys = ({title: unnamed} if (unnamed := unnamed_groups(labels, _WIDTH)) else {}) | keys
-    entries = _tracks.key_entries(keys, _WIDTH)
+    # A layout may yet narrow the user's axes, to make room for the labels.
+    width = _WIDTH if ax is None else min(_WIDTH, 0.9 * inches(ax)[0])
+    entries = _tracks.key_entries(keys, width)
     of_tracks, of_key = _tracks.ROW * len(strips), _tracks.ROW * (entries[-1].line + 1) if entries else 0
 
     heights = [_FUSION] * has_fusion + [_STRIP, *map(_panel_height, content.panels)]
@@ -155,7 +157,7 @@ def heatmap(
         bounds = (0, -(of_tracks + 0.04) / _STRIP, 1, of_tracks / _STRIP)
         _tracks.draw_tracks(strip.inset_axes(bounds), content.tracks, strips)
     if entries:
-        _tracks.draw_key(strip.inset_axes((0, 0, 1, of_key / total), transform=ax.transAxes), entries, _WIDTH)
+        _tracks.draw_key(strip.inset_axes((0, 0, 1, of_key / total), transform=ax.transAxes), entries, width)
     edges = [start for start, _ in runs(labels.codes)[1:]]
     for panel_ax, panel in zip(panels, content.panels, strict=True):
         _calls_panel(panel_ax, mdata.mod[panel.view], panel, scale * _panel_height(panel))
