@@ -76,6 +76,7 @@ $(VENV)/peers-installed: $(VENV)/core-installed | $(UV)
 	touch $@
 
 benchmark: $(VENV)/peers-installed
+	$(VENV)/bin/python benchmarks/whole_fit.py
 	$(VENV)/bin/python benchmarks/fusion_speed.py $(if $(MDIPP),--mdipp $(MDIPP))
 
 scoreboard: $(VENV)/peers-installed
