@@ -171,7 +171,7 @@ def analyse(cohort: MuData, key: str, arguments: Namespace, resources: dict[str,
 def write_report(
     cohort: MuData, key: str, arguments: Namespace, page: Path, meanwhile: Callable[[], None]
 ) -> None:
-    """Write the report, and run `meanwhile` once its analyses are done: while it is drawn, if it gets so far."""
+    """Write the report, and run `meanwhile`: while it is drawn, if it gets so far, and otherwise after."""
     finished = []
 
     def rest() -> None:

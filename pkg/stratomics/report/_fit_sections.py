@@ -1,5 +1,8 @@
 """The sections about the fit itself: its subtypes, how they came about, and its diagnostics."""
 
+from collections.abc import Callable
+from typing import Any
+
 import pandas as pd
 
 from .. import pl
@@ -14,7 +17,7 @@ _TRACED = ("log_likelihood", "n_clusters")
 def subtypes(fit: Fit) -> Section:
     """What sets the subtypes apart, in pictures and in full."""
     mdata, key = fit.mdata, fit.key
-    plots = {
+    plots: dict[str, tuple[Callable[..., Any], str]] = {
         "Heatmap of the views": (
             pl.heatmap,
             "Columns are patients, by subtype. Rows are features: copy number along the genome, and for "

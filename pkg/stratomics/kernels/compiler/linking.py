@@ -29,12 +29,15 @@ class _EntryLibrary(codegen.JITCodeLibrary):
 
     The linker would otherwise take whichever copy the process met first. Copies are optimised apart and so
     round differently, and a run that compiles would not give the result of one that reads the cache.
+
+    They are private, not merely internal: the JIT linker would offer an internal copy, whose calling
+    convention the optimiser is free to change, to any later kernel that needs that function.
     """
 
     def _optimize_final_module(self: Any) -> None:
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
+                function.linkage = "private"
         super()._optimize_final_module()
 
 
