@@ -155,7 +155,7 @@ def estimate(
         reference[0, part] = mean_row @ coefficients
         reference[1, part] = sizes.sum(axis=0) / np.maximum(np.count_nonzero(seen, axis=0), 1)
         floors[-1, part] = tied_minimum(values)
-        for row, rows in zip(np.flatnonzero(is_batch), batches, strict=True):
+        for row, rows in zip(np.flatnonzero(is_batch).tolist(), batches, strict=True):
             floors[row, part] = tied_minimum(values[rows])
 
     variances = np.einsum("ij,ij->i", contrasts @ design.inverse, contrasts)
