@@ -18,7 +18,7 @@ demo: $(VENV)/core-installed
 
 # Two lanes of about equal length, one for each core of a small machine.
 test: test-setup
-	$(MAKE) --jobs=2 --output-sync=target --no-print-directory python-test lint site r-test installed-test oldest-test r-test-current
+	$(MAKE) --jobs=2 --output-sync=target --no-print-directory python-test lint site r-test installed-test r-test-current oldest-test
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -97,7 +97,7 @@ def test_a_kernel_calls_only_its_own_copies_of_others(monkeypatch):
     kernel = jit.entry(lambda n: fibonacci(n))
     assert kernel(10) == 55
     definitions = re.findall(r"^define (\w+) .*fibonacci", kernel.inspect_llvm(kernel.signatures[0]), re.M)
-    assert definitions == ["internal"]
+    assert definitions == ["private"]
 
 
 def test_a_change_two_imports_away_is_noticed(installation):
