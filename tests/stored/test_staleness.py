@@ -99,6 +99,13 @@ def test_new_names_reach_predictions_and_the_fused_subtypes(mdata):
     assert set(groups.index) == {names[label].upper() for label in fused.dropna()}
 
 
+def test_the_summary_says_when_its_evidence_is_of_other_groups(mdata):
+    rename(mdata)
+    assert "edited" not in " ".join(stx.report.summary(mdata))
+    mdata.obs["psdf"] = mdata.obs["psdf"].mask(mdata.obs["age"] > 60, "type Z")
+    assert "merged or edited" in stx.report.summary(mdata)[1]
+
+
 def test_the_levels_are_numbers_after_saving(mdata, tmp_path):
     stx.io.write(mdata, tmp_path / "fit.h5mu")
     assert stx.io.read_cohort(tmp_path / "fit.h5mu").uns["psdf"]["levels"].index.dtype.kind == "i"

@@ -14,6 +14,7 @@ from .._core import provenance
 from .._core.answers import current
 from .._core.copying import own
 from .._core.numbers import log_rank_text, p_clause
+from .._core.renaming import given_labels
 from .._core.words import counted, duration, listed, share
 from .._models.protocol import Fit
 from .._models.registry import fitted
@@ -92,6 +93,7 @@ def _finding(fit: Fit) -> tuple[str, list[str], pd.DataFrame, list[str]]:
     mdata, key, sizes = fit.mdata, fit.key, fit.sizes
     headline, evidence = fit.model.headline(fit), fit.model.evidence(fit)
     cautions = [str(text) for text in (current(mdata, key, "confounding") or {}).get("warnings", ())]
+    cautions += _changed_labels(fit)
     if not fit.model.is_settled(fit):
         cautions, evidence = [*cautions, *evidence], []
     subtypes = pd.DataFrame({"Subtype": sizes.index, "Patients": sizes.to_numpy(), "Description": ""})
@@ -105,6 +107,18 @@ def _finding(fit: Fit) -> tuple[str, list[str], pd.DataFrame, list[str]]:
     else:
         findings = [*evidence[1:], _ONE_GROUP]
     return headline, cautions, subtypes, [text for text in (*evidence[:1], *findings) if text]
+
+
+def _changed_labels(fit: Fit) -> list[str]:
+    """Renaming leaves the evidence true; merging groups or moving patients does not."""
+    given = given_labels(fit.mdata, fit.key)
+    pairs = pd.DataFrame({"given": given, "now": fit.mdata.obs[fit.key].reindex(given.index)}).dropna()
+    if len(pairs.drop_duplicates()) == pairs["given"].nunique() == pairs["now"].nunique():
+        return []
+    return [
+        "The labels were merged or edited after the fit. The evidence, the confidence and the methods are "
+        f"those of the {counted(given.nunique(), 'group')} that it found."
+    ]
 
 
 def _sizes(sizes: pd.Series) -> str:
