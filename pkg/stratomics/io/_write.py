@@ -93,7 +93,10 @@ def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool = True) -> N
     table = frame.reset_index(allow_duplicates=True) if index else frame.copy()
     for at, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            table.isetitem(at, table.iloc[:, at].astype(object).map(_as_text))
+            cells = table.iloc[:, at]
+            # A categorical maps each of its levels only once.
+            cells = cells if isinstance(dtype, pd.CategoricalDtype) else cells.astype(object)
+            table.isetitem(at, cells.map(_as_text, na_action="ignore"))
     header = [_as_text(str(name)) for name in table.columns]
     with replacing(path) as draft:
         table.to_csv(draft, sep="\t", index=False, header=header, na_rep="NA", lineterminator="\n")

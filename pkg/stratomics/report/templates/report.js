@@ -26,7 +26,7 @@ function save(content, name, type) {
 // As io.write_table writes it: an apostrophe keeps a spreadsheet from running text as a formula.
 function field(value) {
   if (typeof value !== "string") return value ?? "NA";
-  const text = /^\s*[=+\-@]/.test(value) && !/^[+-]$/.test(value) ? `'${value}` : value;
+  const text = /^(?![\s+\-/]*$)\s*[=+\-@]/.test(value) ? `'${value}` : value;
   return /["\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
