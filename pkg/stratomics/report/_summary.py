@@ -85,7 +85,9 @@ def opening(fit: Fit) -> tuple[str, list[Block]]:
         del subtypes["Description"]
     legend = {"Description": "What sets it apart from the others. Percentages are of its own patients."}
     overview = table("", subtypes, colors=pl.palette(fit.mdata, fit.key), legend=legend)
-    return headline, [*map(Caution, cautions), *[overview] * (len(subtypes) > 1), *paragraphs]
+    # The test and the outcome stand above the table, which for many subtypes is longer than a screen.
+    first, rest = paragraphs[:2], paragraphs[2:]
+    return headline, [*map(Caution, cautions), *first, *[overview] * (len(subtypes) > 1), *rest]
 
 
 def _finding(fit: Fit) -> tuple[str, list[str], pd.DataFrame, list[str]]:
