@@ -17,7 +17,6 @@ from .._base.log import log
 from .._core.store import find_key
 from .._core.views import view_names
 from .._models import registry
-from .._models.registry import model_named
 from ..chains import thread_count
 from ..pp.preparing import DEFAULT_MAX_FEATURES
 from ..report.drawing import mapper
@@ -119,7 +118,7 @@ def prepare(cohort: MuData, arguments: Namespace) -> None:
 
 def fit(cohort: MuData, arguments: Namespace) -> str:
     """Fit the model, and return the key under which it is stored."""
-    model = model_named(arguments.model.replace("-", "_"))
+    model = registry.model_named(arguments.model.replace("-", "_"))
     given = {
         "views": arguments.views,
         "phenotypes": arguments.phenotypes,
