@@ -1,5 +1,6 @@
 """What is written reads back, and a failed write costs nothing."""
 
+import gzip
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import mudata
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 
 import stratomics as stx
 from stratomics._core.copying import copied_if
@@ -97,6 +99,45 @@ def test_bare_signs_are_left_alone(tmp_path):
     cells = ["+", "-", "++", "+/-", "-1+1", "+A1"]
     stx.io.write_table(pd.DataFrame({"ER": cells}), tmp_path / "table.tsv", index=False)
     assert (tmp_path / "table.tsv").read_text().split()[1:] == [*cells[:4], "'-1+1", "'+A1"]
+
+
+@pytest.mark.parametrize("name", ["table.tsv", "table.tsv.gz"])
+def test_a_table_is_written_as_pandas_writes_it(tmp_path, name):
+    frame = pd.DataFrame(
+        {
+            "double": [0.0, -0.0, np.nan, 1e-30, np.inf, 1e16],
+            "single": np.float32([0.1, np.nan, 2, 0.1, 1e-8, 3]),
+            "whole": pd.array([1, None, -3, 1, 2**40, 0], dtype="Int64"),
+            "flag": [True, False] * 3,
+            'a "b"': ["é\tx", 'say "a"', "two\nlines", "", None, "a"],
+            "mixed": [1, True, "1", 1.5, np.nan, [2]],
+            "level": pd.Categorical(["x\ty", None, "z"] * 2),
+            "date": pd.to_datetime(["2020-01-02", None, "2021-03-04"] * 2),
+        }
+    )
+    for table in (frame, frame.iloc[:0], frame[['a "b"']]):
+        stx.io.write_table(table, tmp_path / name, index=False)
+        content = (gzip.decompress if name.endswith(".gz") else bytes)((tmp_path / name).read_bytes())
+        assert content.decode() == table.to_csv(sep="\t", index=False, na_rep="NA", lineterminator="\n")
+
+
+@pytest.mark.filterwarnings("ignore:::mudata", "ignore:.*(var_names|From 0.4)")
+def test_large_arrays_read_back_exactly_and_stay_in_the_cohort(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(251, 301)).astype(np.float32)
+    values[3, 5] = np.nan
+    view = AnnData(np.asfortranarray(values), layers={"a/b": (values > 0).astype(">i2")})
+    cohort = stx.io.make_cohort({"rna": view})
+    cohort.obsp["near"], cohort.uns["fit"] = (
+        rng.random((251, 251)),
+        {"draws": rng.integers(9, size=(7, 90, 99))},
+    )
+    stx.io.write(cohort, tmp_path / "result.h5mu")
+    plain = mudata.read_h5mu(tmp_path / "result.h5mu")
+    np.testing.assert_array_equal(plain["rna"].X, view.X, strict=True)
+    np.testing.assert_array_equal(plain["rna"].layers["a%2Fb"], view.layers["a/b"])
+    np.testing.assert_array_equal(plain.obsp["near"], cohort.obsp["near"], strict=True)
+    np.testing.assert_array_equal(plain.uns["fit"]["draws"], cohort.uns["fit"]["draws"], strict=True)
 
 
 def test_a_result_is_compressed(tmp_path):

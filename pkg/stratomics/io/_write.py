@@ -3,31 +3,34 @@
 import re
 from typing import Any
 
+import h5py
 import mudata
+import numpy as np
 import pandas as pd
 from mudata import MuData
+from pandas.io.common import get_handle
 
 from .._base.errors import InputError
 from .._base.paths import FilePath, first_line, replacing
 from .._core.container import rebuilt, separate_views
 from .._core.renaming import follow_renaming
+from ._large_arrays import GZIP, add_array, take_large_arrays
 from ._shielded import shielded
 from ._storable import storable, storable_key, storable_view
 
 # Signs alone, as a strand or a stain's "++" is written, cannot start a formula.
 _FORMULA = re.compile(r"(?![\s+\-/]*$)\s*[=+\-@]")
-# The lightest gzip, which every HDF5 library reads, makes a result a quarter of the size. Past this many
-# values it would take longer than the fit.
-_MAX_COMPRESSED_VALUES = 100_000_000
+_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+_CELLS_AT_A_TIME = 3_000_000
 
 
 def write(mdata: MuData, path: FilePath) -> None:
     """Save a cohort, with every fit and answer in it, as an .h5mu file.
 
-    The file is written beside `path` and renamed when it is complete. It is compressed, unless the
-    views have over 100 million values. Dates and columns of mixed types are stored as text. A "/" in a
-    column name or key is stored as "%2F", which `read_cohort` turns back. `mdata` is not changed, except that
-    new names given to a fit's subtypes are carried over to its other labels.
+    The file is written beside `path` and renamed when it is complete. It is compressed with gzip. Dates
+    and columns of mixed types are stored as text. A "/" in a column name or key is stored as "%2F", which
+    `read_cohort` turns back. `mdata` is not changed, except that new names given to a fit's subtypes are
+    carried over to its other labels.
 
     Parameters
     ----------
@@ -51,23 +54,44 @@ def write(mdata: MuData, path: FilePath) -> None:
     if not isinstance(mdata, MuData):
         raise InputError(f"Expected a MuData, then a path, not {type(mdata).__name__}.")
     follow_renaming(mdata)
-    n_values = sum(view.n_obs * view.n_vars for view in mdata.mod.values())
-    compression = {"compression": "gzip", "compression_opts": 1} if n_values <= _MAX_COMPRESSED_VALUES else {}
     with separate_views():
         views = {storable_key(name): storable_view(view) for name, view in mdata.mod.items()}
         stored = rebuilt(mdata, views, storable)
+        large = take_large_arrays(stored)
         with replacing(path) as draft, shielded(draft) as file:
             try:
-                mudata.write_h5mu(file, stored, **compression)
+                mudata.write_h5mu(file, stored, **GZIP)
             except OSError:
                 raise
             except Exception as error:
                 place = " ".join(getattr(error, "__notes__", []))
                 raise InputError(f"Cannot write {path}: {first_line(error)}. {place}".strip()) from error
+            with h5py.File(file, "r+") as content:
+                for place, array in large.items():
+                    add_array(content, place, array)
 
 
-def _as_text(cell: Any) -> Any:
-    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _text_cell(value: Any, alone: bool = False) -> str:
+    text = "'" + value if isinstance(value, str) and _FORMULA.match(value) else str(value)
+    # The empty cell of a table with one column would be an empty line, which readers skip.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) or (alone and not text) else text
+
+
+def _cells(column: pd.Series, alone: bool) -> list[str]:
+    """Each distinct value is formatted only once, which makes a long table three times as quick."""
+    if column.dtype == object:  # It may hold both 1 and True, or lists.
+        gaps = column.isna()
+        return ["NA" if gap else _text_cell(value, alone) for value, gap in zip(column, gaps, strict=True)]
+    if column.dtype == float:
+        # By their bits, since -0.0 equals 0.0.
+        codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+        texts = [str(number) if number == number else "NA" for number in bits.view(float).tolist()]
+    else:
+        codes, distinct = pd.factorize(column)
+        is_text = column.dtype.kind == "O"
+        texts = [_text_cell(value, alone) for value in distinct] if is_text else list(distinct.astype(str))
+    cells: list[str] = np.array([*texts, "NA"], dtype=object)[codes].tolist()
+    return cells
 
 
 def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool = True) -> None:
@@ -90,13 +114,11 @@ def write_table(frame: pd.DataFrame, path: FilePath, *, index: bool = True) -> N
     InputError
         If the file cannot be written.
     """
-    table = frame.reset_index(allow_duplicates=True) if index else frame.copy()
-    for at, dtype in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            cells = table.iloc[:, at]
-            # A categorical maps each of its levels only once.
-            cells = cells if isinstance(dtype, pd.CategoricalDtype) else cells.astype(object)
-            table.isetitem(at, cells.map(_as_text, na_action="ignore"))
-    header = [_as_text(str(name)) for name in table.columns]
-    with replacing(path) as draft:
-        table.to_csv(draft, sep="\t", index=False, header=header, na_rep="NA", lineterminator="\n")
+    table = frame.reset_index(allow_duplicates=True) if index else frame
+    alone = table.shape[1] == 1
+    with replacing(path) as draft, get_handle(draft, "w", encoding="utf-8", compression="infer") as opened:
+        opened.handle.write("\t".join(_text_cell(str(name), alone) for name in table.columns) + "\n")
+        step = 1 + _CELLS_AT_A_TIME // max(1, table.shape[1])
+        for start in range(0, len(table), step):
+            columns = [_cells(column, alone) for _, column in table.iloc[start : start + step].items()]
+            opened.handle.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")

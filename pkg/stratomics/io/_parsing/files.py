@@ -12,13 +12,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
+from isal import igzip, isal_zlib
+
 from ..._base.errors import InputError
 from ..._base.paths import first_line
 
 Sort = Literal["text", "workbook", "hdf5", "r", "archive", "folder"]
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE = (
+    *(EOFError, zlib.error, isal_zlib.error, lzma.LZMAError),
+    *(gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile),
+)
 _HDF5 = b"\x89HDF"
 _DESCRIPTIONS = {
     "workbook": "a workbook",
@@ -45,11 +50,15 @@ def reading(label: object) -> Iterator[None]:
         raise InputError(f"Cannot read {label}: {error.strerror or first_line(error)}.") from error
 
 
-def open_file(path: Path, mode: str = "rt") -> IO[Any]:
-    """The content of a file, compressed or not."""
+def open_file(path: Path, mode: str = "rt", *, whole: bool = False) -> IO[Any]:
+    """The content of a file, compressed or not.
+
+    If the `whole` will be read, gzip is left to ISA-L, which is three times as fast but reads far ahead.
+    """
     with path.open("rb") as raw:
         magic = raw.read(6)
     opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), open)
+    opener = igzip.open if whole and opener is gzip.open else opener
     content: IO[Any] = opener(path, mode, encoding="utf-8-sig" if mode == "rt" else None)
     return content
 

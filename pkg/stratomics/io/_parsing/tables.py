@@ -206,13 +206,14 @@ class FileTable(Table):
         if self.sheet is not None:
             yield from self.sheet
             return
-        with open_file(self.path) as content:
+        with open_file(self.path, whole=max_length is None) as content:
             yield from content if max_length is None else iter(partial(content.readline, max_length), "")
 
     def below(self, n_rows: int) -> Self:
         rest = copy.copy(self)
         rest.n_skipped, rest.rows = self.n_skipped + n_rows, self.rows[n_rows:]
-        rest._find_style()
+        if n_rows:
+            rest._find_style()
         return rest
 
     def header_is_data(self) -> None:

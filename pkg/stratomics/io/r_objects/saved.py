@@ -83,7 +83,7 @@ class SavedNode(Node):
 
 def saved_objects(path: Path) -> dict[str, Node]:
     """A file's objects by name. The one object of an .rds file is named after the file."""
-    with reading(path), open_file(path, "rb") as file:
+    with reading(path), open_file(path, "rb", whole=True) as file:
         content = file.read()
     try:
         parsed = parse(content)
