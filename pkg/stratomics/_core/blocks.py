@@ -12,6 +12,7 @@ CELLS_PER_BLOCK = 1 << 20
 MAX_CELLS = 2_500_000_000
 # A narrow strip of a row-major matrix costs as much to fetch as a wide one.
 _MIN_WIDTH = 64
+_STRIP = 128
 
 Block = tuple[np.ndarray, np.ndarray]
 
@@ -96,9 +97,19 @@ def row_blocks(
         yield rows, dense(matrix[rows] if columns is None else matrix[rows][:, columns])
 
 
+def in_row_order(values: np.ndarray) -> np.ndarray:
+    """A row-major copy. Turning a matrix in strips keeps the work in the cache, which is far faster."""
+    if values.strides[1] <= values.strides[0]:
+        return np.array(values, order="C")
+    turned = np.empty(values.shape, dtype=values.dtype)
+    for start in range(0, values.shape[1], _STRIP):
+        turned[:, start : start + _STRIP] = values[:, start : start + _STRIP]
+    return turned
+
+
 def sort_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row in rising order with its gaps last, and the number of values in it."""
-    ordered = np.array(values, order="C")
+    ordered = in_row_order(values)
     ordered.sort(axis=1)
     counts = np.full(len(ordered), ordered.shape[1])
     gappy = np.isnan(ordered[:, -1])

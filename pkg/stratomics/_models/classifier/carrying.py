@@ -12,8 +12,8 @@ from ..._core.views import cohort_rows
 from .calibration import log_softmax
 from .evidence import ATYPICAL, Evidence, weigh
 from .gaussian import CORE
-from .learning import learn_signature
 from .reading import Arrival, arrive
+from .remembering import remembered_signature
 
 _MIN_FEATURES = 5
 _LEAST_SHARE = 0.5
@@ -115,6 +115,6 @@ def probabilities_of(
 ) -> pd.DataFrame:
     """For patients whom `pp.conform` has prepared, the chance of each of some patients' labels."""
     groups = pd.Categorical(labels.reindex(mdata.obs_names))
-    signature = learn_signature(mdata, groups, features, min_group=1)
+    signature = remembered_signature(mdata, groups, features, min_group=1)
     table = carry(signature, new, "trust").probabilities
     return pd.DataFrame(table, new.obs_names, list(signature["subtypes"]["name"]))

@@ -68,8 +68,10 @@ def learn(z: np.ndarray, labels: np.ndarray, n_subtypes: int, min_group: int = 1
     """Estimate the model. A mean of fewer than `min_group` values is replaced by the cohort's, which is 0."""
     members = np.eye(n_subtypes, dtype=np.float32)[labels]
     missing = np.isnan(z)
-    residuals = np.where(missing, np.float32(0), z)
-    counts = members.sum(axis=0)[:, None] - members.T @ missing
+    gappy = np.flatnonzero(missing.any(axis=1))
+    residuals = z.copy()
+    residuals[missing] = 0
+    counts = members.sum(axis=0)[:, None] - members[gappy].T @ missing[gappy]
     means = np.where(counts >= min_group, members.T @ residuals / np.maximum(counts, 1), np.float32(0))
     residuals -= members @ means
     residuals[missing] = 0
@@ -144,6 +146,14 @@ def _woodbury(own: np.ndarray, projections: np.ndarray, gram: np.ndarray, norms:
     """
     n_factors = gram.shape[1]
     plain = own[:, None].astype(float) - 2 * projections[:, n_factors:] + norms
-    along = projections[:, :n_factors, None] - gram[:, :, n_factors:]
     inverse = np.linalg.inv(np.eye(n_factors) + gram[:, :, :n_factors])
-    return np.asarray(plain - np.einsum("irk,irk->ik", along, inverse @ along))
+    # With u = a - b for a patient's a and a mean's b, u'Vu = a'Va - 2 a'Vb + b'Vb. Patients who share V
+    # form one matrix, and so take one product.
+    a, b = projections[:, :n_factors].astype(float).reshape(len(gram), -1, n_factors), gram[:, :, n_factors:]
+    solved = a @ inverse
+    explained = (
+        np.einsum("gir,gir->gi", solved, a)[..., None]
+        - 2 * solved @ b
+        + np.einsum("grk,grk->gk", b, inverse @ b)[:, None]
+    )
+    return np.asarray(plain - explained.reshape(plain.shape))

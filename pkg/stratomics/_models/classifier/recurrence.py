@@ -48,7 +48,9 @@ def _centred(arrival: Arrival, rows: np.ndarray) -> np.ndarray:
 
 
 def _in_group(points: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
-    distances = np.square(points).sum(axis=1) - 2 * points @ points.T
+    # |b|² - 2 a·b, as one product, orders each a's neighbours b as their distance does.
+    own = np.column_stack([-2 * points, np.ones(len(points), points.dtype)])
+    distances = own @ np.column_stack([points, np.square(points).sum(axis=1)]).T
     np.fill_diagonal(distances, np.inf)
     sizes = np.bincount(labels, minlength=n_groups)
     kept = np.bincount(labels, labels[distances.argmin(axis=1)] == labels, n_groups)
@@ -123,23 +125,35 @@ def feature_effects(
                 standardised(part.values[taken], part.features),
                 groups[logits[rows[taken]].argmax(axis=1)],
             )
+            tests = _welch(z, labels, len(contrasts))
             for group, expected in enumerate(contrasts @ part.model.means):
                 columns = {"code": group, "view": name, "feature": part.features["name"].to_numpy()}
-                tables.append(
-                    pd.DataFrame({**columns, "effect_before": expected, **_welch(z, labels == group)})
-                )
+                own = {figure: values[group] for figure, values in tests.items()}
+                tables.append(pd.DataFrame({**columns, "effect_before": expected, **own}))
     return pd.concat(tables, ignore_index=True)
 
 
-def _welch(z: np.ndarray, members: np.ndarray) -> dict[str, np.ndarray]:
-    """Two groups' difference in standard deviations of all, its t, and the degrees of freedom."""
-    inside, outside = pd.DataFrame(z[members], dtype=float), pd.DataFrame(z[~members], dtype=float)
-    errors = [part.var() / part.count() for part in (inside, outside)]
-    difference, error = inside.mean() - outside.mean(), (errors[0] + errors[1]).where(lambda each: each > 0)
-    freedom = error**2 / (errors[0] ** 2 / (inside.count() - 1) + errors[1] ** 2 / (outside.count() - 1))
-    effect = difference / pd.DataFrame(z, dtype=float).std().where(lambda each: each > 0)
-    return {
-        "effect": effect.to_numpy(),
-        "t": (difference / np.sqrt(error)).to_numpy(),
-        "df": freedom.to_numpy(),
-    }
+def _welch(z: np.ndarray, labels: np.ndarray, n_groups: int) -> dict[str, np.ndarray]:
+    """Groups by features: the difference from the rest in standard deviations of all, its t, and its df."""
+    measured = ~np.isnan(z)
+    values = np.where(measured, z, 0).astype(float)
+    members = np.eye(n_groups)[:, labels]
+    inside = np.array([members @ powers for powers in (measured, values, np.square(values))])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        n, mean, variance = _moments(inside)
+        n_rest, mean_rest, variance_rest = _moments((1 - np.eye(n_groups)) @ inside)
+        difference, own, rest = mean - mean_rest, variance / n, variance_rest / n_rest
+        error, overall = (np.where(v > 0, v, np.nan) for v in (own + rest, _moments(inside.sum(axis=1))[2]))
+        return {
+            "effect": difference / np.sqrt(overall),
+            "t": difference / np.sqrt(error),
+            "df": error**2 / (own**2 / (n - 1) + rest**2 / (n_rest - 1)),
+        }
+
+
+def _moments(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The count, mean and variance, from the sums of the powers 0, 1 and 2."""
+    n, total, squares = sums
+    spread = squares - total**2 / n
+    # What is left of a constant is rounding.
+    return n, total / n, np.where(spread > 1e-12 * squares, spread, 0) / np.where(n > 1, n - 1, np.nan)

@@ -18,7 +18,8 @@ from ..._core.signature import Signature, checked
 from ..._core.views import features_in_use, view_names
 from ..protocol import Fit
 from ..registry import fitted
-from .learning import MIN_GROUP, learn_signature
+from .learning import MIN_GROUP
+from .remembering import remembered_signature
 
 
 def given_signature(source: Any, key: str | None) -> Signature:
@@ -42,7 +43,7 @@ def labels_of_fit(fit: Fit) -> pd.Categorical:
 
 def signature_of_fit(fit: Fit, adjusted: Collection[str] = ()) -> Signature:
     """With every subtype, however small, under the fit's own labels. It is not for sharing."""
-    return learn_signature(fit.mdata, labels_of_fit(fit), fit.features, min_group=1, adjusted=adjusted)
+    return remembered_signature(fit.mdata, labels_of_fit(fit), fit.features, min_group=1, adjusted=adjusted)
 
 
 def _selected(mdata: MuData, names: Iterable[str]) -> dict[str, pd.Index]:
@@ -81,7 +82,7 @@ def shareable_signature(
             f"The signature leaves out subtype {examples(shown)}: the means of fewer than {MIN_GROUP} "
             "patients would reveal them."
         )
-    signature = learn_signature(mdata, labels.remove_categories(small), features, n_features=n_features)
+    signature = remembered_signature(mdata, labels.remove_categories(small), features, n_features=n_features)
     return renamed(signature, names)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from ..._core.blocks import quantile_of_sorted, sort_rows
+from ..._core.blocks import in_row_order, quantile_of_sorted, sort_rows
 from ..._core.genome import chromosomes_of, genes_of, has_gene
 from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, kind_of
 from ..._core.signature import View
@@ -94,7 +94,7 @@ def training_view(
 
     parts, heights = [], np.zeros(1)
     for columns, block in logged_blocks(source, name, wanted, adjusted=adjusted):
-        values, levels = block[taken], np.zeros(len(columns))
+        values, levels = block if len(taken) == len(block) else block[taken], np.zeros(len(columns))
         if kind == "categorical":
             values, columns, levels = _indicators(values, columns)
         varies = _varies(values, min_group)
@@ -117,7 +117,7 @@ def training_view(
     if kind == "categorical":
         features["level"] = levels[order].astype(float)
     spread = np.maximum(spread[order], _LEAST_SPREAD * np.median(spread[order]))
-    values = np.ascontiguousarray(values[:, order])
+    values = in_row_order(values[:, order])
     scales = pd.DataFrame({"centre": centre[order], "spread": spread})
     if kind in QUANTILE_KINDS and not keep_profile(scales):
         scales = unskewed(values, scales)
