@@ -1,28 +1,78 @@
-import os
+"""Spreading jobs over processes changes nothing but the time."""
 
+import multiprocessing
+import os
+import select
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
 import pytest
 
-from stratomics.cli._forking import forked_map
+from stratomics._base.log import log
+from stratomics.cli._forking import forked
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+def logged(number):
+    log.warning(f"job {number}")
+    return np.full(50_000, 12 // number)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
-def test_results_keep_their_order(n_jobs):
-    ran = []
-    assert forked_map(lambda item: item**2, range(7), n_jobs, lambda: ran.append(1)) == [
-        n**2 for n in range(7)
-    ]
-    assert ran == [1]
+def test_results_and_the_log_keep_their_order(n_jobs, caplog):
+    with forked([partial(logged, number) for number in range(1, 7)], n_jobs) as results:
+        assert [values[-1] for values in results()] == [12, 6, 4, 3, 2, 2]
+    assert caplog.messages == [f"job {number}" for number in range(1, 7)]
 
 
-def test_the_work_of_a_process_that_dies_is_done_here_and_errors_are_raised_here():
-    here = os.getpid()
-    assert forked_map(lambda item: item if os.getpid() == here else os._exit(1), range(4), 2, list) == [
-        0,
-        1,
-        2,
-        3,
-    ]
-    with pytest.raises(ZeroDivisionError):
-        forked_map(lambda item: 1 / item, range(4), 2, list)
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_the_first_error_is_raised_after_the_log_that_precedes_it(n_jobs, caplog):
+    jobs = [partial(logged, number) for number in (1, 0, "text", 2)]
+    with pytest.raises(ZeroDivisionError), forked(jobs, n_jobs) as results:
+        results()
+    assert caplog.messages == ["job 1", "job 0"]
+
+
+@forks
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_job_runs_beside_the_block_and_is_done_here_if_its_process_dies(dies):
+    here, begun = os.getpid(), multiprocessing.Event()
+
+    def job():
+        begun.set()
+        return os._exit(1) if dies and os.getpid() != here else os.getpid()
+
+    with forked([job], 2) as results:
+        assert begun.wait(30)
+        assert (results() == [here]) == dies
+
+
+@forks
+def test_no_process_outlives_an_interrupted_block():
+    before = multiprocessing.active_children()
+    with pytest.raises(KeyboardInterrupt), forked([signal.pause] * 2, 3):
+        raise KeyboardInterrupt
+    assert multiprocessing.active_children() == before
+
+
+ENDLESS = """
+import os, signal
+from stratomics.cli._forking import forked
+with forked([lambda: (os.write(1, b"begun\\n"), signal.pause())] * 2, 3):
+    signal.pause()
+"""
+
+
+@forks
+def test_no_process_outlives_a_run_that_is_killed():
+    with subprocess.Popen([sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE) as run:
+        assert [run.stdout.readline() for _ in range(2)] == [b"begun\n"] * 2
+        run.kill()
+        # The pipe ends only when all who share it have.
+        assert select.select([run.stdout], [], [], 30)[0]
+        assert run.stdout.read() == b""

@@ -3,6 +3,8 @@ import subprocess
 import sys
 import tarfile
 from itertools import pairwise
+from pathlib import Path
+from unittest.mock import Mock
 
 import mudata
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 
 import stratomics as stx
+from stratomics._core import answers
 from stratomics.cli._output import results_in
 
 OUTPUTS = [
@@ -121,6 +124,45 @@ def test_a_guided_run_on_adjusted_values(shell, tmp_path, options, stored):
 
 
 @pytest.mark.usefixtures("quick_report")
+def test_a_guided_run_keeps_its_own_survival_analysis(shell, tmp_path, monkeypatch):
+    again = Mock(wraps=stx.tl.survival, __name__="survival")
+    monkeypatch.setattr(stx.tl, "survival", again)
+    assert (
+        shell("run", "--example", "--model", "guided", "--covariates", "age", "--out", tmp_path).status == 0
+    )
+    again.assert_not_called()
+    survival = stx.io.read_cohort(tmp_path / "result.h5mu").uns["guided"]["survival"]
+    assert list(survival["params"]["covariates"]) == ["age"]
+
+
+@pytest.mark.usefixtures("quick_report")
+def test_covariates_of_an_outcome_need_no_survival(shell, acc_files, acc_tables, tmp_path):
+    acc_tables["clinical"][["COC", "age"]].to_csv(tmp_path / "clinical.csv")
+    files = ("--expression", acc_files["expression"], "--clinical", tmp_path / "clinical.csv")
+    options = ("--model", "guided", "--outcome", "COC", "--covariates", "age")
+    assert shell("run", *files, *options, "--out", tmp_path).status == 0
+    assert list(stx.io.read_cohort(tmp_path / "result.h5mu").uns["guided"]["added"]["covariates"]) == ["age"]
+
+
+@pytest.mark.usefixtures("quick_report")
+def test_one_core_and_several_give_the_same_results_and_log(shell, acc_files, tmp_path, caplog):
+    files = ("--copy-number", acc_files["cn"], "--expression", acc_files["expression"])
+    runs = []
+    for n_jobs in (1, 3):
+        caplog.clear()
+        options = ("--clinical", acc_files["clinical"], *SHORT, "--jobs", n_jobs, "--force")
+        outcome = shell("run", *files, *options, "--out", tmp_path)
+        texts = {name: held for name, held in contents(tmp_path).items() if name != "result.h5mu"}
+        result = stx.io.read_cohort(tmp_path / "result.h5mu")
+        tables = [
+            answers.kept(result, "psdf", "associations"),
+            answers.kept(result, "psdf", "confounding")["links"],
+        ]
+        runs.append((outcome, caplog.messages, texts, [table.to_csv() for table in tables]))
+    assert runs[0] == runs[1]
+
+
+@pytest.mark.usefixtures("quick_report")
 def test_cis_selection_marks_the_same_genes_in_both_views(shell, tmp_path):
     assert (
         shell("run", "--example", "--select", "cis", "--max-features", 30, *SHORT, "--out", tmp_path).status
@@ -185,6 +227,10 @@ def test_predict_takes_one_patient_refuses_another_scale_and_spares_the_run(
         (("--example", "--model", "mixed-factor"), "needs --phenotypes"),
         (("--example", "--model", "mixed-factor", "--phenotypes", "height"), "'height'"),
         (("--example", "--phenotypes", "age"), "psdf takes no --phenotypes"),
+        *(
+            (("--example", "--model", "guided", option, "2"), f"guided takes no {option}, which is for")
+            for option in ("--chains", "--sweeps", "--scheduler", "--checkpoint")
+        ),
         (("--example", "--bands", "age=40"), "--bands is for columns in --phenotypes"),
         (
             ("--example", "--model", "two-stage", "--phenotypes", "age", "--bands", "age=old"),
@@ -253,29 +299,23 @@ def test_a_failing_analysis_or_report_does_not_lose_the_fit(shell, earlier, monk
     outcome = shell("run", "--example", "--covariates", "age", *SHORT, "--out", folder, "--force")
     assert (outcome.status, outcome.out[-1]) == (0, "No report could be written.")
     assert "The survival analysis failed" in caplog.text
-    assert sorted(contents(folder)) == [
-        "features.tsv",
-        "notes.txt",
-        "result.h5mu",
-        "signature.json",
-        "subtypes.tsv",
-    ]
+    assert set(contents(folder)) == {*OUTPUTS, "notes.txt"} - {"descriptions.tsv", "report.html"}
     assert "psdf" in stx.io.read_cohort(folder / "result.h5mu").obs
 
 
 @pytest.mark.usefixtures("quick_report")
 def test_a_disk_that_fills_at_the_last_file_damages_nothing(shell, earlier, monkeypatch):
     folder, before = earlier
-    to_csv = pd.DataFrame.to_csv
+    replace = Path.replace
 
-    def fill_up(table, path, **options):
-        to_csv(table, path, **options)
-        if path.name.endswith("features.tsv"):
+    def fill_up(draft, path):
+        if path.name == "markers.tsv":
             raise OSError(28, "No space left on device")
+        return replace(draft, path)
 
-    monkeypatch.setattr(pd.DataFrame, "to_csv", fill_up)
+    monkeypatch.setattr(Path, "replace", fill_up)
     (error,) = shell("run", "--example", *SHORT, "--out", folder, "--force").errors
-    assert f"{folder / 'features.tsv'}: No space left" in error
+    assert f"{folder / 'markers.tsv'}: No space left" in error
     assert contents(folder) == before
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 import stratomics as stx
 from stratomics._core import answers, provenance
 from stratomics._models.registry import fitted
-from stratomics.report._analyses import complete
+from stratomics.report.analyses import complete
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from .copying import own
 
 _GROUP_ARGUMENTS = ("reference", "groups")
 """Arguments that name groups, and so must follow a renaming."""
+Portable = dict[str, tuple[Any, provenance.Record]]
+"""By name, answers with their records."""
 
 
 def keep(
@@ -50,6 +52,19 @@ def keep(
         record["groups"] = json.dumps(provenance.group_digests(mdata.obs[key]))
     entry[name] = answer
     entry.setdefault("based_on", {})[name] = record
+
+
+def portable(mdata: MuData, key: str, names: Iterable[str]) -> Portable:
+    """Answers that were just made, for `adopt` in another process that has the same cohort."""
+    entry = mdata.uns[key]
+    return {name: (entry[name], entry["based_on"][name]) for name in names}
+
+
+def adopt(mdata: MuData, key: str, made: Portable) -> None:
+    entry = own(mdata).uns[key]
+    for name, (answer, record) in made.items():
+        entry[name] = answer
+        entry.setdefault("based_on", {})[name] = record
 
 
 def _stamp(entry: Mapping[str, Any], name: str) -> int:

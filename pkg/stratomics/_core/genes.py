@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +50,12 @@ def rows_of(names: Iterable[object], *, aliases: bool = True) -> np.ndarray:
     "TP53 (7157)" and "TP53|7157". With `aliases`, it may also be in another case, an alias of one gene only,
     or the date that a spreadsheet made of a symbol. Numbers that merely count the rows are no Entrez ids.
     """
-    texts = [str(name).strip() for name in names]
+    return _rows_of(tuple(map(str, names.tolist() if isinstance(names, pd.Index) else names)), aliases).copy()
+
+
+@lru_cache(maxsize=16)  # An analysis looks up the names of the same few views again and again.
+def _rows_of(names: tuple[str, ...], aliases: bool) -> np.ndarray:
+    texts = [name.strip() for name in names]
     symbols = _rows_by("symbol")
     rows = np.array(
         [symbols[text] if text in symbols else _row_of(text, aliases) for text in texts], dtype=np.intp

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from . import genes
+from . import genes, provenance
 from .genome import CENTROMERES, CHROMOSOMES, places_of, positions_of
 
 # In megabases, on hg19. Other builds differ by a few.
@@ -47,6 +47,10 @@ def loci_of(view: AnnData) -> pd.DataFrame:
     A feature without a position of its own is spaced evenly among those of its band, or else of its arm or
     chromosome. The position is NaN only where the chromosome is unknown.
     """
+    return provenance.once(view, "loci", _loci).copy()
+
+
+def _loci(view: AnnData) -> pd.DataFrame:
     places = places_of(view).reset_index(names="feature")
     within = places["arm"].where(places["arm"] != "", places["chromosome"])
     spans = SPANS

@@ -5,10 +5,10 @@ which does not depend on the order of patients or features, nor on the types tha
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from .._base.log import examples
 from .blocks import row_blocks
 
 Record = dict[str, Any]
+Value = TypeVar("Value")
 _NOT_SETTINGS = frozenset({"mdata", "copy", "n_jobs", "client", "checkpoint"})
 _memo: ContextVar[dict[Any, Any] | None] = ContextVar("digests", default=None)
 
@@ -90,34 +91,51 @@ def change(mdata: MuData, stored: Record, *, subset_holds: bool) -> str:
 
 @contextmanager
 def unchanging() -> Iterator[None]:
-    """Digest each matrix only once, within a block that replaces none."""
-    token = _memo.set(_memo.get() or {})
+    """Digest each matrix only once, within a block that replaces none and moves no feature."""
+    outer = _memo.get()
+    token = _memo.set({} if outer is None else outer)
     try:
         yield
     finally:
         _memo.reset(token)
 
 
+def once(view: AnnData, name: Hashable, work: Callable[[AnnData], Value]) -> Value:
+    """`work` on a view; within `unchanging`, what it gave before under that name."""
+    memo = _memo.get()
+    if memo is None:
+        return work(view)
+    if (id(view), name) not in memo:
+        # The view is kept too, so that its id is not given to another.
+        memo[id(view), name] = view, work(view)
+    value: Value = memo[id(view), name][1]
+    return value
+
+
 def _digests(mdata: MuData, read: Read) -> np.ndarray | None:
     """31 bits for each patient, which R can hold. None if what was read is gone."""
     if read.view is None:
         # mudata's own reader leaves a "/" in a name as io.write stored it.
-        obs = mdata.obs.rename(columns=lambda name: str(name).replace("%2F", "/"))
-        if not set(read.names or ()) <= set(obs.columns):
+        stored = {str(name).replace("%2F", "/"): name for name in mdata.obs.columns}
+        if not set(read.names or ()) <= set(stored):
             return None
-        hashes = np.column_stack([column_hashes(obs[name]) for name in read.names or ()])
+        hashes = np.column_stack([_known_hashes(mdata.obs[stored[name]]) for name in read.names or ()])
         return _short(hashes @ (_hashes(read.names or ()) | np.uint64(1)))
     if read.view not in mdata.mod:
         return None
-    view, memo = mdata.mod[read.view], _memo.get()
+    features = None if read.names is None else tuple(read.names)
+    return once(mdata.mod[read.view], (read.part, features), lambda view: _view_digests(view, read))
+
+
+def _known_hashes(column: pd.Series) -> np.ndarray:
+    """Columns may change where matrices do not, but comparing one is far quicker than hashing it."""
+    memo = _memo.get()
     if memo is None:
-        return _view_digests(view, read)
-    name = (id(view), read.part, None if read.names is None else tuple(read.names))
-    if name not in memo:
-        # The view is kept too, so that its id is not given to another.
-        memo[name] = view, _view_digests(view, read)
-    digests: np.ndarray | None = memo[name][1]
-    return digests
+        return column_hashes(column)
+    if column.name not in memo or not column.equals(memo[column.name][0]):
+        memo[column.name] = column.copy(), column_hashes(column)
+    hashes: np.ndarray = memo[column.name][1]
+    return hashes
 
 
 def _view_digests(view: AnnData, read: Read) -> np.ndarray | None:

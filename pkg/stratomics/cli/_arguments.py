@@ -88,7 +88,7 @@ def _add_run(parser: ArgumentParser) -> None:
     add("--seed", type=whole(0), default=0, metavar="N", help="default: 0")
     add("--chains", type=whole(1), metavar="N", help="default: chosen by the model")
     add("--sweeps", type=whole(1), metavar="N", help="for each chain, burn-in included")
-    add("--jobs", type=whole(1), metavar="N", help="threads (default: the cores granted)")
+    add("--jobs", type=whole(1), metavar="N", help="cores to use (default: all that are granted)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, to whose workers the calls are sent")
     add("--checkpoint", type=path, metavar="PATH", help="save progress here, and resume from it")
 

@@ -1,52 +1,131 @@
-"""Draw the report's figures on the other cores. matplotlib holds the GIL, so threads would not do."""
+"""Spread jobs over forked processes. Parsing, pandas and matplotlib hold the GIL, so threads would not do."""
 
+import logging
 import multiprocessing
+import os
+import pickle
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from multiprocessing.connection import Connection
-from typing import Any
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, NamedTuple
+
+from .._base.log import log
+from .._base.spreading import Job, Results, in_turn, spreading_by
 
 _MOST_PROCESSES = 6
+_TICKET_BYTES = 2
+_MOST_TICKETS = 2048  # The smallest pipe holds 4,096 bytes.
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
-def forked_map(
-    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int, meanwhile: Callable[[], None]
-) -> list[Any]:
-    """`function` of each item, in forked processes, while this one runs `meanwhile`.
+class _Done(NamedTuple):
+    value: Any
+    said: list[tuple[int, str]]
+    """What the job logged, held back so that the log is in the order of the jobs."""
+    error: Exception | None = None
 
-    What a process fails to deliver is done again here, where an error is reported as usual.
+
+@contextmanager
+def forked(jobs: Sequence[Job], n_jobs: int) -> Iterator[Results]:
+    """Start the jobs in other processes. This one joins in when it asks for the results.
+
+    Results, log and errors are those of running the jobs in turn: what a process fails to deliver is done
+    again here. No process outlives the block.
     """
     # Elsewhere than on Linux, a fork is unsafe or not to be had.
-    n_processes = min(n_jobs, _MOST_PROCESSES) if sys.platform == "linux" and n_jobs > 1 else 0
-    done: dict[int, Any] = {}
+    n_processes = min(n_jobs - 1, len(jobs), _MOST_PROCESSES) if sys.platform == "linux" else 0
     with ExitStack() as tidy:
+        if not n_processes:
+            yield tidy.enter_context(in_turn(jobs))
+            return
+        # Whoever is free takes the next job's number from this pipe.
+        tickets, issuer = _pipe(tidy, buffering=0)
+        with issuer:
+            issuer.write(b"".join(at.to_bytes(_TICKET_BYTES) for at in range(len(jobs))[:_MOST_TICKETS]))
         receivers = []
         with suppress(OSError):
-            for first in range(n_processes):
-                context = multiprocessing.get_context("fork")
-                receiver, sender = map(tidy.enter_context, context.Pipe(duplex=False))
-                share = dict(list(enumerate(items))[first::n_processes])
-                process = context.Process(target=_work, args=(function, share, receiver, sender))
-                process.start()
-                tidy.callback(process.join)
-                tidy.callback(process.kill)
-                sender.close()
-                receivers.append(receiver)
-        meanwhile()
-        for receiver in receivers:
-            with suppress(EOFError, OSError):
-                done |= receiver.recv()
-    return [done[at] if at in done else function(item) for at, item in enumerate(items)]
+            for _ in range(n_processes):
+                receivers.append(_fork(jobs, tickets, tidy))
+
+        def results() -> list[Any]:
+            done = dict(_take_jobs(jobs, tickets))
+            for receiver in receivers:
+                with suppress(EOFError, pickle.UnpicklingError):
+                    done |= pickle.load(receiver)
+            return [_reported(done[at]) if at in done else job() for at, job in enumerate(jobs)]
+
+        yield results
 
 
-def _work(
-    function: Callable[[Any], Any], share: dict[int, Any], receiver: Connection, sender: Connection
-) -> None:
-    # With its own copy of the receiving end open, it would wait for ever on a parent that was killed.
-    receiver.close()
-    for number in (signal.SIGINT, signal.SIGTERM):
+def _pipe(tidy: ExitStack, buffering: int = -1) -> list[IO[bytes]]:
+    ends = zip(os.pipe(), ("rb", "wb"), strict=True)
+    return [tidy.enter_context(os.fdopen(end, mode, buffering)) for end, mode in ends]
+
+
+def _fork(jobs: Sequence[Job], tickets: IO[bytes], tidy: ExitStack) -> IO[bytes]:
+    """Start a process, and return the pipe through which it delivers."""
+    receiver, sender = _pipe(tidy)
+    process = multiprocessing.get_context("fork").Process(target=_work, args=(jobs, tickets, sender))
+    # Python would swallow a Ctrl-C that came in the middle of a fork, or print it from the new process.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+    try:
+        process.start()
+        tidy.callback(process.join)
+        tidy.callback(process.kill)
+    finally:
+        sender.close()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return receiver
+
+
+def _work(jobs: Sequence[Job], tickets: IO[bytes], sender: IO[bytes]) -> None:
+    for number in _STOPS:
         signal.signal(number, signal.SIG_DFL)
-    with suppress(Exception):
-        sender.send({at: function(item) for at, item in share.items()})
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+    with suppress(Exception), spreading_by(in_turn), sender:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        done = {at: outcome for at, outcome in _take_jobs(jobs, tickets) if outcome.error is None}
+        # This protocol streams arrays without a copy.
+        pickle.dump(done, sender, protocol=5)
+
+
+def _end_with_parent() -> None:
+    """After a run that was killed outright, this process would keep the lock on its folder."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _take_jobs(jobs: Sequence[Job], tickets: IO[bytes]) -> Iterator[tuple[int, _Done]]:
+    while ticket := tickets.read(_TICKET_BYTES):
+        at = int.from_bytes(ticket)
+        outcome = _attempt(jobs[at])
+        if outcome.error is not None:
+            tickets.read()  # The later jobs' results will not be asked for.
+        yield at, outcome
+
+
+def _attempt(job: Job) -> _Done:
+    said = []
+
+    def hold_back(record: logging.LogRecord) -> bool:
+        said.append((record.levelno, record.getMessage()))
+        return False
+
+    log.addFilter(hold_back)
+    try:
+        return _Done(job(), said)
+    except Exception as error:
+        return _Done(None, said, error)
+    finally:
+        log.removeFilter(hold_back)
+
+
+def _reported(outcome: _Done) -> Any:
+    for level, message in outcome.said:
+        log.log(level, message)
+    if outcome.error is not None:
+        raise outcome.error
+    return outcome.value

@@ -15,6 +15,7 @@ from typing import Any
 from .._base.errors import InputError
 from .._base.log import log
 from ._arguments import parse
+from ._loading import hide_unused_libraries
 from ._messages import explain
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -35,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    if argv is None:
+        hide_unused_libraries(arguments)
     try:
         with _shell_manners(arguments):
             summary = arguments.job(arguments)

@@ -1,47 +1,40 @@
 """``stratomics run``: from files to subtypes, tables, a saved fit, a signature and a report."""
 
 from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from .._base.spreading import started
 from .._models.registry import fitted
 from ._inputs import input_paths
+from ._loading import on_all_cores
 from ._output import results_in
+
+if TYPE_CHECKING:
+    from mudata import MuData
 
 RESULT, SUBTYPES, REPORT, SIGNATURE = "result.h5mu", "subtypes.tsv", "report.html", "signature.json"
 _OF_PATIENTS = (RESULT, SUBTYPES, REPORT)
 _OF_GROUPS = ("descriptions.tsv", "markers.tsv", "pathways.tsv", "features.tsv")
+_NEEDED_LATER = (".report._write", ".tl._describe", ".tl._confounding", ".tl._survival")
 
 
 def run(arguments: Namespace) -> list[str]:
     """Do the run, and return the lines of its summary."""
     out, names = arguments.out, (*_OF_PATIENTS, *_OF_GROUPS, SIGNATURE)
     with results_in(out, names, force=arguments.force, inputs=input_paths(arguments)) as drafts:
-        from .. import io, report, tl
-        from .._core import provenance
         from .._models.classifier.learning import MIN_GROUP
-        from . import _steps, _tables
+        from . import _steps
 
         _steps.check_model_options(arguments)
-        cohort = _steps.read(arguments)
+        with on_all_cores(arguments.jobs, importing=_NEEDED_LATER):
+            cohort = _steps.read(arguments)
         resources = _steps.read_resources(cohort, arguments)
         _steps.prepare(cohort, arguments)
         key = _steps.fit(cohort, arguments)
-
-        def write_files() -> None:
-            fit = fitted(cohort, key)
-            io.write(cohort, drafts / RESULT)
-            io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
-            for name, table in _tables.group_tables(fit).items():
-                io.write_table(table, drafts / f"{name}.tsv", index=False)
-            if len(fit.sizes) > 1 and fit.features:
-                with _steps.optional("The signature", arguments):
-                    io.write_signature(tl.signature(cohort, key=key), drafts / SIGNATURE)
-
-        with provenance.unchanging():
-            _steps.analyse(cohort, key, arguments, resources)
-            summary = []
-            with _steps.optional("The summary", arguments):
-                summary = report.summary(cohort, key)
-            _steps.write_report(cohort, key, arguments, drafts / REPORT, write_files)
+        with on_all_cores(arguments.jobs):
+            summary = _write_results(cohort, key, arguments, resources, drafts)
         written = [name for name in names if (drafts / name).exists()]
 
         # The means of a handful of patients would reveal them.
@@ -60,3 +53,38 @@ def run(arguments: Namespace) -> list[str]:
         *lines,
         f"Report: {out / REPORT}" if REPORT in written else "No report could be written.",
     ]
+
+
+def _write_results(
+    cohort: "MuData", key: str, arguments: Namespace, resources: dict[str, Any], drafts: Path
+) -> list[str]:
+    """All that follows the fit. The signature is learned beside the rest, and the files beside the report."""
+    from .. import io, report
+    from .._core import provenance
+    from . import _steps
+
+    with provenance.unchanging():
+        # Digested once here, the views need not be in each process.
+        fitted(cohort, key)
+        with started(partial(_steps.learn_signature, cohort, key, arguments)) as learned:
+            _steps.analyse(cohort, key, arguments, resources)
+            summary = _steps.summarise(cohort, key, arguments)
+            with started(partial(_write_files, cohort, key, drafts)) as written:
+                with _steps.optional("The report", arguments):
+                    report.write(cohort, drafts / REPORT, key=key)
+                if signature := learned()[0]:
+                    with _steps.optional("The signature", arguments):
+                        io.write_signature(signature, drafts / SIGNATURE)
+                written()
+    return summary
+
+
+def _write_files(cohort: "MuData", key: str, drafts: Path) -> None:
+    from .. import io
+    from . import _tables
+
+    fit = fitted(cohort, key)
+    io.write(cohort, drafts / RESULT)
+    io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
+    for name, table in _tables.group_tables(fit).items():
+        io.write_table(table, drafts / f"{name}.tsv", index=False)

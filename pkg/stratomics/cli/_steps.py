@@ -1,11 +1,9 @@
 """The steps of a run, each a call of the public functions."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from inspect import Parameter, signature
-from pathlib import Path
 from typing import Any
 
 from mudata import MuData
@@ -14,30 +12,33 @@ from .. import io, pp, report, tl
 from .._base import checks
 from .._base.errors import InputError
 from .._base.log import log
+from .._core.signature import Signature
 from .._core.store import find_key
 from .._core.views import view_names
 from .._models import registry
-from ..chains import thread_count
 from ..pp.preparing import DEFAULT_MAX_FEATURES
-from ..report.drawing import mapper
-from ._forking import forked_map
+from ..report.analyses import complete
 from ._inputs import read_patients
 from ._messages import explain
 
-_MODEL_OPTIONS = ("phenotypes", "n_topics", "fusion_prior", "outcome")
-"""Options that only some models take, under the names of their arguments."""
+_MODEL_OPTIONS = {
+    **{name: name for name in ("views", "phenotypes", "bands", "n_topics", "fusion_prior", "outcome")},
+    **{"n_chains": "chains", "n_sweeps": "sweeps", "client": "scheduler", "checkpoint": "checkpoint"},
+}
+"""The options that serve only the fit, by the names of the models' arguments."""
 
 
 def check_model_options(arguments: Namespace) -> None:
+    """Refuse an option that the model would not use, and ask for one that it needs."""
     taken = parameters_of(arguments.model)
-    for name in _MODEL_OPTIONS:
-        option = "--" + name.replace("_", "-")
-        if name not in taken and vars(arguments)[name] is not None:
+    for name, stored in _MODEL_OPTIONS.items():
+        option, given = "--" + stored.replace("_", "-"), vars(arguments)[stored] is not None
+        if given and name not in taken:
             others = [other.replace("_", "-") for other in registry.names() if name in parameters_of(other)]
             raise InputError(
                 f"{arguments.model} takes no {option}, which is for --model {' or '.join(others)}"
             )
-        if name in taken and taken[name].default is Parameter.empty and vars(arguments)[name] is None:
+        if not given and name in taken and taken[name].default is Parameter.empty:
             raise InputError(f"--model {arguments.model} needs {option}")
 
 
@@ -61,9 +62,15 @@ def _survival_options(arguments: Namespace) -> dict[str, Any]:
     }
 
 
+def _asks_for_survival(cohort: MuData, arguments: Namespace) -> bool:
+    """With ``--outcome``, the covariates are for that outcome, and the cohort need have no survival."""
+    has_use = not arguments.outcome or {"os_days", "os_event"} <= set(cohort.obs.columns)
+    return bool(arguments.time or arguments.strata or (arguments.covariates and has_use))
+
+
 def read_resources(cohort: MuData, arguments: Namespace) -> dict[str, Any]:
     """The network and gene sets. All that the findings need is checked now, so that a slip costs no fit."""
-    if arguments.time or arguments.covariates or arguments.strata:
+    if _asks_for_survival(cohort, arguments):
         options = _survival_options(arguments)
         columns = list(cohort.obs.columns)
         if not columns:
@@ -119,28 +126,17 @@ def prepare(cohort: MuData, arguments: Namespace) -> None:
 def fit(cohort: MuData, arguments: Namespace) -> str:
     """Fit the model, and return the key under which it is stored."""
     model = registry.model_named(arguments.model.replace("-", "_"))
-    given = {
-        "views": arguments.views,
-        "phenotypes": arguments.phenotypes,
-        "bands": arguments.bands,
-        model.size_argument: arguments.n_subtypes,
-        "n_topics": arguments.n_topics,
-        "fusion_prior": arguments.fusion_prior,
-        "outcome": arguments.outcome,
-        "n_chains": arguments.chains,
-        "n_sweeps": arguments.sweeps,
-        "rng": arguments.seed,
-        "n_jobs": arguments.jobs,
-        "client": arguments.scheduler,
-        "checkpoint": arguments.checkpoint,
-    }
     taken = parameters_of(model.name)
-    if arguments.time:
-        given |= _survival_options(arguments)
+    # These serve other steps too, or every model has them.
+    shared = {"rng": arguments.seed, "n_jobs": arguments.jobs, "covariates": arguments.covariates}
     if arguments.outcome:
-        given = given | {"time": None, "event": None, "event_values": arguments.event_values}
-    given["covariates"] = arguments.covariates
-    options = {name: value for name, value in given.items() if value is not None and name in taken}
+        shared["event_values"] = arguments.event_values
+    elif arguments.time:
+        shared |= _survival_options(arguments)
+    given = {name: vars(arguments)[stored] for name, stored in _MODEL_OPTIONS.items()}
+    given |= {name: value for name, value in shared.items() if name in taken}
+    given[model.size_argument] = arguments.n_subtypes
+    options = {name: value for name, value in given.items() if value is not None}
     if "max_features" in taken and (arguments.select or arguments.max_features):
         # These models would otherwise thin the user's choice again, to their own smaller default.
         options["max_features"] = None
@@ -150,7 +146,8 @@ def fit(cohort: MuData, arguments: Namespace) -> str:
 
 def analyse(cohort: MuData, key: str, arguments: Namespace, resources: dict[str, Any]) -> None:
     """Run the analyses that the options ask for. No failure loses the fit."""
-    if arguments.time or arguments.covariates or arguments.strata:
+    # A model that is guided by survival has analysed it already, with all these options but the strata.
+    if _asks_for_survival(cohort, arguments) and (arguments.strata or "survival" not in cohort.uns[key]):
         with optional("The survival analysis", arguments):
             tl.survival(
                 cohort,
@@ -167,24 +164,23 @@ def analyse(cohort: MuData, key: str, arguments: Namespace, resources: dict[str,
             tl.enrichment(cohort, resources["gene_sets"], groupby=key)
 
 
-def write_report(
-    cohort: MuData, key: str, arguments: Namespace, page: Path, meanwhile: Callable[[], None]
-) -> None:
-    """Write the report, and run `meanwhile`: while it is drawn, if it gets so far, and otherwise after."""
-    finished = []
+def summarise(cohort: MuData, key: str, arguments: Namespace) -> list[str]:
+    """The summary. The report's other analyses are run too, so that the saved result has them."""
+    summary = []
+    with optional("The summary", arguments):
+        summary = report.summary(cohort, key)
+    # The report itself meets the same failure, and says so.
+    with suppress(Exception):
+        complete(registry.fitted(cohort, key))
+    return summary
 
-    def rest() -> None:
-        meanwhile()
-        finished.append(True)
 
-    with optional("The report", arguments):
-        token = mapper.set(partial(forked_map, n_jobs=thread_count(arguments.jobs), meanwhile=rest))
-        try:
-            report.write(cohort, page, key=key)
-        finally:
-            mapper.reset(token)
-    if not finished:
-        meanwhile()
+def learn_signature(cohort: MuData, key: str, arguments: Namespace) -> Signature | None:
+    fit = registry.fitted(cohort, key)
+    if len(fit.sizes) > 1 and fit.features:
+        with optional("The signature", arguments):
+            return tl.signature(cohort, key=key)
+    return None
 
 
 @contextmanager

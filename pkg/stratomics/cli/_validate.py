@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from ._inputs import input_paths, read_patients
+from ._loading import on_all_cores
 from ._options import add_output, names, whole
 from ._output import results_in
 from ._predict import add_reference_and_patients, find_reference, read_reference
@@ -37,7 +38,7 @@ def add_command(commands: Any) -> None:
         dest="n_jobs",
         type=whole(1),
         metavar="N",
-        help="threads for the fresh fit (default: all cores)",
+        help="cores to use (default: all that are granted)",
     )
     add("--title", metavar="TEXT", help="a name for the new cohort, to head the report")
     add_output(parser)
@@ -60,7 +61,8 @@ def validate(arguments: Namespace) -> list[str]:
         from ._tables import DECIMALS
 
         reference = read_reference(arguments)
-        new = read_patients(arguments, reference=reference)
+        with on_all_cores(arguments.n_jobs, importing=(".tl._validate", ".report._validation")):
+            new = read_patients(arguments, reference=reference)
         result = tl.validate(reference, new, **{option: vars(arguments)[option] for option in _OPTIONS})
         io.write_table(result["subtypes"].round(DECIMALS).set_index("subtype"), drafts / TABLE)
         io.write_table(result["markers"].set_index("subtype"), drafts / MARKERS)

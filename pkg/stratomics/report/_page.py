@@ -5,14 +5,15 @@ import gzip
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 
+from .._base.spreading import results_of
 from ._blocks import Block, Figure, Section
 from ._figures import picture, report_style
-from .drawing import mapper
 
 
 def render(title: str | None, headline: str, opening: Sequence[Block], sections: Sequence[Section]) -> str:
@@ -25,7 +26,7 @@ def render(title: str | None, headline: str, opening: Sequence[Block], sections:
     ]
     drawings = [drawing for figure in figures for drawing in figure.drawings]
     with report_style():
-        drawn = iter(list(mapper.get()(picture, drawings)))
+        drawn = iter(results_of(*(partial(picture, drawing) for drawing in drawings)))
     pictures = {id(figure): list(filter(None, [next(drawn) for _ in figure.drawings])) for figure in figures}
 
     def shown(blocks: Sequence[Block]) -> list[tuple[str, Block, Any]]:

@@ -18,8 +18,8 @@ from .._core.renaming import given_labels
 from .._core.words import counted, duration, listed, share
 from .._models.protocol import Fit
 from .._models.registry import fitted
-from ._analyses import for_summary
 from ._blocks import Block, Caution, table
+from .analyses import for_summary
 
 ALPHA = 0.05
 CONFIDENT = 0.9

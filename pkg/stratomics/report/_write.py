@@ -17,11 +17,11 @@ from . import _finding_sections as findings
 from . import _fit_sections as fits
 from . import _lookups as lookups
 from . import _molecular_sections as molecular
-from ._analyses import complete
 from ._blocks import Caution
 from ._methods import methods
 from ._page import render
 from ._summary import opening
+from .analyses import complete
 
 _SECTIONS = (
     *(fits.subtypes, fits.evidence, findings.confounding, findings.survival, findings.associations),
@@ -76,6 +76,8 @@ def write(
     with provenance.unchanging(), io.replacing(path) as draft:
         fit = fitted(own(mdata), key)
         omissions = complete(fit, network, gene_sets)
+        for omission in omissions:
+            log.warning(f"The report lacks {omission}")
         Path(draft).write_text(_page(fit, title, omissions), encoding="utf-8", newline="\n")
     log.info("Wrote the report to %s", path)
     return path

@@ -85,8 +85,9 @@ def _variance_prior(variance: np.ndarray, df: np.ndarray) -> tuple[float, float]
     if len(variance) == 1:
         return 0.0, float(variance[0])
     variance = np.maximum(variance, 1e-5 * (np.median(variance) or 1))
-    unbiased = np.log(variance) - special.digamma(df / 2) + np.log(df / 2)
-    excess = unbiased.var(ddof=1) - special.polygamma(1, df / 2).mean()
+    halves, which = np.unique(df / 2, return_inverse=True)
+    unbiased = np.log(variance) - special.digamma(halves)[which] + np.log(df / 2)
+    excess = unbiased.var(ddof=1) - special.polygamma(1, halves)[which].mean()
     if excess <= 0:
         return np.inf, float(variance.mean())
     # Newton's method on 1 / trigamma, which is nearly linear, solves trigamma(half) = excess.

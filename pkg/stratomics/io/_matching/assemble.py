@@ -1,6 +1,7 @@
 """Open the views, turn each the right way round, and match them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ..._base import checks
 from ..._base.errors import InputError
 from ..._base.log import examples
 from ..._base.paths import as_path
+from ..._base.spreading import results_of
 from .._folder import is_many_files
 from .._formats.clinical import ClinicalTable
 from .._formats.settings import Settings
@@ -140,8 +142,15 @@ def assemble(
             raise InputError(f"A view's name must be text without '/', not {name!r}.")
     stated = _stated_rows(patients_in, list(sources))
     fitted = {} if reference is None else reference.mod
+    openers = {
+        name: partial(open_view, source, settings.of_view(name, fitted.get(name)))
+        for name, source in sources.items()
+    }
+    # What is in memory already is not worth sending from one process to another.
+    on_disk = [name for name, source in sources.items() if isinstance(source, str | PathLike)]
+    opened = dict(zip(on_disk, results_of(*(openers[name] for name in on_disk)), strict=True))
     views: dict[str, Any] = {
-        name: open_view(source, settings.of_view(name, fitted.get(name))) for name, source in sources.items()
+        name: opened.pop(name) if name in opened else openers[name]() for name in sources
     }
     for name, source in sources.items():
         account.sources.setdefault(name, Path(source).name if isinstance(source, str | PathLike) else "")

@@ -1,10 +1,11 @@
 """Running the analyses that a summary or a report needs and the cohort does not hold, or holds only stale."""
 
+from functools import partial
 from typing import Any
 
 from .. import tl
 from .._base.errors import InputError
-from .._base.log import log
+from .._base.spreading import started
 from .._core import answers
 from .._models.protocol import Fit
 
@@ -28,14 +29,28 @@ def for_summary(fit: Fit) -> list[str]:
     """Run and keep what is missing. Returns a line for each analysis that these data do not allow."""
     if len(fit.sizes) < 2:
         return _refresh(fit, "confounding", groupby=fit.key)
-    names = ["confounding", "associations", "markers", "describe"]
+    names = ["markers", "describe"]
     if "survival" in fit.record or {"os_days", "os_event"} <= set(fit.mdata.obs.columns):
         names.insert(0, "survival")
     _renew_markers(fit)
-    return [reason for name in names for reason in _refresh(fit, name, groupby=fit.key)]
+    # No other analysis reads these two.
+    apart = [
+        name for name in ("confounding", "associations") if answers.current(fit.mdata, fit.key, name) is None
+    ]
+    with started(*(partial(_made, fit, name) for name in apart)) as results:
+        reasons = [reason for name in names for reason in _refresh(fit, name, groupby=fit.key)]
+        for more, made in results():
+            reasons += more
+            answers.adopt(fit.mdata, fit.key, made)
+    return reasons
 
 
-def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
+def _made(fit: Fit, name: str) -> tuple[list[str], answers.Portable]:
+    reasons = _refresh(fit, name, groupby=fit.key)
+    return reasons, answers.portable(fit.mdata, fit.key, [] if reasons else [name])
+
+
+def complete(fit: Fit, network: Any = None, gene_sets: Any = None) -> list[str]:
     """`for_summary`, and what only the report shows."""
     several = len(fit.sizes) > 1
     _renew_markers(fit)
@@ -53,7 +68,4 @@ def complete(fit: Fit, network: Any, gene_sets: Any) -> list[str]:
             # A cohort without genes has no pathways, which is no loss to warn of.
             _refresh(fit, "enrichment", groupby=fit.key)
         omissions += [reason for name in fit.model.findings for reason in _refresh(fit, name, key=fit.key)]
-    omissions += for_summary(fit)
-    for omission in omissions:
-        log.warning(f"The report lacks {omission}")
-    return omissions
+    return omissions + for_summary(fit)
