@@ -1,4 +1,4 @@
-# The one export to MultiAssayExperiment. The Python package links to this file, for its r.to_multiassay(), so it
+# The one export to MultiAssayExperiment. The Python package runs this file too, for its r.to_multiassay(), so it
 # may use nothing else of this package.
 make_multiassay <- function(cohort) {
   experiments <- lapply(cohort$views, function(view) {

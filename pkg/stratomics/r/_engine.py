@@ -47,8 +47,11 @@ def start() -> Any:
     base = rinterface.baseenv
     # Below the base environment, so that nothing in the user's workspace can mask a function.
     functions = base["new.env"](parent=base)
-    for name in ("bridge.R", "multiassay.R"):
-        base["sys.source"](str(Path(__file__).with_name(name)), envir=functions)
+    here = Path(__file__).resolve().parent
+    # The R package owns this file. A wheel has it copied in, and a checkout has the original.
+    folder = here if (here / "multiassay.R").exists() else here.parents[2] / "r_wrappers" / "R"
+    for source in (here / "bridge.R", folder / "multiassay.R"):
+        base["sys.source"](str(source), envir=functions)
     return functions
 
 

@@ -1,1 +1,0 @@
-../../../r_wrappers/R/multiassay.R
