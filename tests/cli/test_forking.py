@@ -23,17 +23,17 @@ def logged(number):
     return np.full(50_000, 12 // number)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_results_and_the_log_keep_their_order(n_jobs, caplog):
-    with forked([partial(logged, number) for number in range(1, 7)], n_jobs) as results:
+@pytest.mark.parametrize("n_processes", [0, 2])
+def test_results_and_the_log_keep_their_order(n_processes, caplog):
+    with forked([partial(logged, number) for number in range(1, 7)], n_processes) as results:
         assert [values[-1] for values in results()] == [12, 6, 4, 3, 2, 2]
     assert caplog.messages == [f"job {number}" for number in range(1, 7)]
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_the_first_error_is_raised_after_the_log_that_precedes_it(n_jobs, caplog):
+@pytest.mark.parametrize("n_processes", [0, 2])
+def test_the_first_error_is_raised_after_the_log_that_precedes_it(n_processes, caplog):
     jobs = [partial(logged, number) for number in (1, 0, "text", 2)]
-    with pytest.raises(ZeroDivisionError), forked(jobs, n_jobs) as results:
+    with pytest.raises(ZeroDivisionError), forked(jobs, n_processes) as results:
         results()
     assert caplog.messages == ["job 1", "job 0"]
 
@@ -47,7 +47,7 @@ def test_a_job_runs_beside_the_block_and_is_done_here_if_its_process_dies(dies):
         begun.set()
         return os._exit(1) if dies and os.getpid() != here else os.getpid()
 
-    with forked([job], 2) as results:
+    with forked([job], 1) as results:
         assert begun.wait(30)
         assert (results() == [here]) == dies
 
@@ -55,7 +55,7 @@ def test_a_job_runs_beside_the_block_and_is_done_here_if_its_process_dies(dies):
 @forks
 def test_no_process_outlives_an_interrupted_block():
     before = multiprocessing.active_children()
-    with pytest.raises(KeyboardInterrupt), forked([signal.pause] * 2, 3):
+    with pytest.raises(KeyboardInterrupt), forked([signal.pause] * 2, 2):
         raise KeyboardInterrupt
     assert multiprocessing.active_children() == before
 
@@ -63,7 +63,7 @@ def test_no_process_outlives_an_interrupted_block():
 ENDLESS = """
 import os, signal
 from stratomics.cli._forking import forked
-with forked([lambda: (os.write(1, b"begun\\n"), signal.pause())] * 2, 3):
+with forked([lambda: (os.write(1, b"begun\\n"), signal.pause())] * 2, 2):
     signal.pause()
 """
 

@@ -231,6 +231,7 @@ def test_predict_takes_one_patient_refuses_another_scale_and_spares_the_run(
             (("--example", "--model", "guided", option, "2"), f"guided takes no {option}, which is for")
             for option in ("--chains", "--sweeps", "--scheduler", "--checkpoint")
         ),
+        (("--expression", __file__, "--n-topics", "2"), "psdf takes no --n-topics"),
         (("--example", "--bands", "age=40"), "--bands is for columns in --phenotypes"),
         (
             ("--example", "--model", "two-stage", "--phenotypes", "age", "--bands", "age=old"),

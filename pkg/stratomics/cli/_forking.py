@@ -14,6 +14,8 @@ from typing import IO, Any, NamedTuple
 from .._base.log import log
 from .._base.spreading import Job, Results, in_turn, spreading_by
 
+CAN_FORK = sys.platform == "linux"
+"""Elsewhere a fork is unsafe, or not to be had."""
 _MOST_PROCESSES = 6
 _TICKET_BYTES = 2
 _MOST_TICKETS = 2048  # The smallest pipe holds 4,096 bytes.
@@ -28,14 +30,13 @@ class _Done(NamedTuple):
 
 
 @contextmanager
-def forked(jobs: Sequence[Job], n_jobs: int) -> Iterator[Results]:
+def forked(jobs: Sequence[Job], n_processes: int) -> Iterator[Results]:
     """Start the jobs in other processes. This one joins in when it asks for the results.
 
     Results, log and errors are those of running the jobs in turn: what a process fails to deliver is done
     again here. No process outlives the block.
     """
-    # Elsewhere than on Linux, a fork is unsafe or not to be had.
-    n_processes = min(n_jobs - 1, len(jobs), _MOST_PROCESSES) if sys.platform == "linux" else 0
+    n_processes = min(n_processes, len(jobs), _MOST_PROCESSES) if CAN_FORK else 0
     with ExitStack() as tidy:
         if not n_processes:
             yield tidy.enter_context(in_turn(jobs))

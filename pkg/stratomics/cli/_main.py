@@ -1,7 +1,5 @@
 """Run a command, and turn whatever stops it into one line and an exit status."""
 
-import atexit
-import gc
 import logging
 import signal
 import sys
@@ -15,7 +13,7 @@ from typing import Any
 from .._base.errors import InputError
 from .._base.log import log
 from ._arguments import parse
-from ._loading import hide_unused_libraries
+from ._loading import configure_process
 from ._messages import explain
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -28,16 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     -------
     The exit status: 0, 2 for bad input, 130 after Ctrl-C, and 1 for any other failure.
     """
-    if argv is None:
-        # The process is ours. Collecting during the imports, and again at exit, would take half a second.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
     try:
         arguments = parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     if argv is None:
-        hide_unused_libraries(arguments)
+        configure_process(arguments)
     try:
         with _shell_manners(arguments):
             summary = arguments.job(arguments)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +25,20 @@ def run(arguments: Namespace) -> list[str]:
     """Do the run, and return the lines of its summary."""
     out, names = arguments.out, (*_OF_PATIENTS, *_OF_GROUPS, SIGNATURE)
     with results_in(out, names, force=arguments.force, inputs=input_paths(arguments)) as drafts:
+        from .._core import genes
         from .._models.classifier.learning import MIN_GROUP
         from . import _steps
 
-        _steps.check_model_options(arguments)
-        with on_all_cores(arguments.jobs, importing=_NEEDED_LATER):
+        def load_the_rest() -> None:
+            _steps.check_model_options(arguments)
+            for name in _NEEDED_LATER:
+                import_module(name, "stratomics")
+            genes.table()
+
+        # The check loads the model, which can wait only where other processes read the files meanwhile.
+        if not arguments.files:
+            _steps.check_model_options(arguments)
+        with on_all_cores(arguments.jobs, load_the_rest):
             cohort = _steps.read(arguments)
         resources = _steps.read_resources(cohort, arguments)
         _steps.prepare(cohort, arguments)
@@ -69,7 +79,8 @@ def _write_results(
         with started(partial(_steps.learn_signature, cohort, key, arguments)) as learned:
             _steps.analyse(cohort, key, arguments, resources)
             summary = _steps.summarise(cohort, key, arguments)
-            with started(partial(_write_files, cohort, key, drafts)) as written:
+            files = partial(io.write, cohort, drafts / RESULT), partial(_write_tables, cohort, key, drafts)
+            with started(*files) as written:
                 with _steps.optional("The report", arguments):
                     report.write(cohort, drafts / REPORT, key=key)
                 if signature := learned()[0]:
@@ -79,12 +90,11 @@ def _write_results(
     return summary
 
 
-def _write_files(cohort: "MuData", key: str, drafts: Path) -> None:
+def _write_tables(cohort: "MuData", key: str, drafts: Path) -> None:
     from .. import io
     from . import _tables
 
     fit = fitted(cohort, key)
-    io.write(cohort, drafts / RESULT)
     io.write_table(_tables.subtype_table(fit), drafts / SUBTYPES)
     for name, table in _tables.group_tables(fit).items():
         io.write_table(table, drafts / f"{name}.tsv", index=False)

@@ -61,7 +61,8 @@ def validate(arguments: Namespace) -> list[str]:
         from ._tables import DECIMALS
 
         reference = read_reference(arguments)
-        with on_all_cores(arguments.n_jobs, importing=(".tl._validate", ".report._validation")):
+        # Naming the two functions imports them.
+        with on_all_cores(arguments.n_jobs, lambda: (tl.validate, report.write_validation)):
             new = read_patients(arguments, reference=reference)
         result = tl.validate(reference, new, **{option: vars(arguments)[option] for option in _OPTIONS})
         io.write_table(result["subtypes"].round(DECIMALS).set_index("subtype"), drafts / TABLE)

@@ -26,8 +26,8 @@ def _original_key(key: str) -> str:
     return _UNRESERVED.get(key, key.replace(_SLASH, "/"))
 
 
-def _text(values: Any) -> np.ndarray:
-    return np.array([str(value) for value in values], dtype=object)
+def _text(values: pd.Index) -> np.ndarray:
+    return np.array([*map(str, values.tolist())], dtype=object)
 
 
 def _storable_column(column: pd.Series) -> Any:
@@ -63,9 +63,10 @@ def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
     names = pd.Index([storable_key(name) for name in frame.columns], dtype=object)
     if not names.is_unique:
         raise InputError(f"Cannot store a table whose columns repeat: {examples(names[names.duplicated()])}.")
-    rows = frame.reset_index(drop=True)
+    rows = frame.copy(deep=False)
+    rows.index = pd.RangeIndex(len(frame))
     columns = {name: _storable_column(rows.iloc[:, at]) for at, name in enumerate(names)}
-    stored = pd.DataFrame(columns, index=rows.index)
+    stored = pd.DataFrame(columns, index=rows.index, copy=False)
     index = frame.index
     if not types.is_numeric_dtype(index.dtype):
         index = pd.Index(_text(index), dtype=object)

@@ -79,7 +79,8 @@ def _text_cell(value: Any, alone: bool = False) -> str:
 
 def _cells(column: pd.Series, alone: bool) -> list[str]:
     """Each distinct value is formatted only once, which makes a long table three times as quick."""
-    if column.dtype == object:  # It may hold both 1 and True, or lists.
+    # A mixed column may hold both 1 and True, or lists.
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         gaps = column.isna()
         return ["NA" if gap else _text_cell(value, alone) for value, gap in zip(column, gaps, strict=True)]
     if column.dtype == float:
@@ -88,8 +89,10 @@ def _cells(column: pd.Series, alone: bool) -> list[str]:
         texts = [str(number) if number == number else "NA" for number in bits.view(float).tolist()]
     else:
         codes, distinct = pd.factorize(column)
-        is_text = column.dtype.kind == "O"
-        texts = [_text_cell(value, alone) for value in distinct] if is_text else list(distinct.astype(str))
+        if column.dtype.kind == "O":
+            texts = [_text_cell(value, alone) for value in distinct.to_numpy(dtype=object)]
+        else:
+            texts = list(distinct.astype(str))
     cells: list[str] = np.array([*texts, "NA"], dtype=object)[codes].tolist()
     return cells
 

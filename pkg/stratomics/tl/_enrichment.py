@@ -255,7 +255,7 @@ def _gene_markers(
 def _scores_by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each group's t and effect by gene. A gene with several probes counts once."""
     by_group = table.groupby("group", sort=False)
-    return {str(label): part.groupby("gene")[["t", "effect"]].mean() for label, part in by_group}
+    return {str(label): part.groupby("gene", sort=False)[["t", "effect"]].mean() for label, part in by_group}
 
 
 def _by_group(table: pd.DataFrame) -> dict[str, pd.DataFrame]:

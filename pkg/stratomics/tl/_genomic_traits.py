@@ -106,8 +106,10 @@ def _arm_traits(arms: pd.DataFrame, codes: np.ndarray, n_groups: int) -> pd.Data
 def _arm_clause(found: list[str], has: pd.DataFrame) -> tuple[list[str], str]:
     """The arms that are named, and words such as "1p and 19q (94%)" or "chromosome 7 (70%) and 19p (31%)"."""
 
+    calls = {arm: has[arm].to_numpy() for arm in found}
+
     def share(arms: list[str]) -> float:
-        return float(has[arms].min(axis=1, skipna=False).mean())
+        return float(pd.Series(np.min([calls[arm] for arm in arms], axis=0)).mean())
 
     def together(arms: list[str], part: float) -> bool:
         return share(arms) >= part * max(share([arm]) for arm in arms)
