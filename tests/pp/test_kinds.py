@@ -51,6 +51,37 @@ def test_normalised_values_and_genes_that_rise_together_are_no_counts(cohort, co
     np.testing.assert_allclose(logged_values(mdata["rpm"]), logged_values(mdata["logged"]), atol=1e-4)
 
 
+def _programme(rng, slopes):
+    """A logged panel whose genes are all higher in the second half of the patients."""
+    return rng.normal(8, 1.5, 80) + np.outer(np.arange(60) >= 30, slopes) + rng.normal(0, 0.5, (60, 80))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.exp2], ids=["logged", "unlogged"])
+def test_a_panel_of_one_programme_keeps_its_signal(cohort, rng, form):
+    mdata = cohort(expression=form(_programme(rng, rng.uniform(0.8, 2.5, 80))))
+    stx.pp.prepare(mdata)
+    calls = mdata["expression"].layers["calls"].mean(axis=1)
+    assert calls[:30].max() < -0.3 < 0.3 < calls[30:].min()
+
+
+@pytest.mark.parametrize("is_raw", [False, True], ids=["one slope in two groups", "raw counts"])
+def test_a_rise_that_may_be_depth_or_biology_has_to_be_settled(cohort, rng, is_raw):
+    logs = _programme(rng, rng.uniform(0.8, 2.5, 80) if is_raw else np.full(80, 2.0))
+    mdata = cohort(rna=rng.poisson(2**logs).astype(float) if is_raw else logs)
+    with pytest.raises(stx.InputError, match=r"depth or biology.*kinds=\{'rna'"):
+        stx.pp.prepare(mdata)
+    stx.pp.prepare(mdata, kinds={"rna": "continuous"})
+    assert mdata["rna"].layers["calls"][30:].mean() > 0.5
+
+
+def test_a_logged_panel_without_low_counts_is_known_by_its_whole_numbers(cohort, rng):
+    depths = np.where(np.arange(60) < 30, 1, 3)
+    counts = rng.poisson(np.outer(depths, rng.uniform(40, 900, 80)) * rng.gamma(20, 0.05, (60, 80)))
+    mdata = cohort(expression=np.log1p(counts).round(3))
+    stx.pp.prepare(mdata)
+    assert abs(mdata["expression"].layers["calls"][30:].mean()) < 0.05
+
+
 def test_new_patients_with_logged_counts_are_sized_by_the_reference(cohort, counts):
     mdata = cohort(expression=np.log1p(counts))
     stx.pp.discretize(mdata)

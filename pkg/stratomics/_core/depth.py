@@ -1,4 +1,4 @@
-"""Whether values that are not whole numbers are read counts all the same, as fractions or as logarithms."""
+"""Whether values are read counts, perhaps as fractions or logarithms, whose depth can be divided out."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,11 @@ ANCHOR_PRESENCE = 0.9
 """Libraries are sized by the genes that are seen in more than this share of patients."""
 _MAX_PATIENTS, _MAX_FEATURES = 300, 2000
 _MIN_PATIENTS = 8
+PANEL, _TRANSCRIPTOME = 1000, 5000
+"""Under the first many features a table may be of genes that go together; from the second it cannot."""
+# `Rise.uneven` is about 0.025 in random genes of raw counts, and 0.15 in those of one programme.
+_UNEVEN, _VERY_UNEVEN = 0.05, 0.1
+_LOWEST_CELLS = 200
 _BASES = (2.0, float(np.e), 10.0)
 
 
@@ -29,10 +34,15 @@ class Logarithm(NamedTuple):
         return counts
 
 
-def sample_of(view: AnnData) -> np.ndarray:
-    """Some patients' raw values of some features, NaN for infinite, whatever the order of either."""
+def sampled(view: AnnData, n_features: int = _MAX_FEATURES) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of some patients and of some features, chosen whatever the order of either."""
     rows = spread_evenly(view.obs_names.argsort(), _MAX_PATIENTS)
-    columns = np.sort(spread_evenly(view.var_names.argsort(), _MAX_FEATURES))
+    return rows, np.sort(spread_evenly(view.var_names.argsort(), n_features))
+
+
+def sample_of(view: AnnData, n_features: int = _MAX_FEATURES) -> np.ndarray:
+    """The raw values of those, NaN for infinite."""
+    rows, columns = sampled(view, n_features)
     sample = np.hstack([block[rows] for _, block in column_blocks(view, columns)])
     sample[np.isinf(sample)] = np.nan
     return sample
@@ -49,34 +59,71 @@ def logarithm_of(sample: np.ndarray) -> tuple[Logarithm, bool]:
     candidates = [Logarithm(base, base**low) for base in _BASES]
     for logarithm in candidates:
         counts = logarithm.undo(values)
-        few = counts[(counts > 0) & (counts < 8.5)]
-        whole = np.abs(few - np.rint(few)) < 0.1
-        if len(few) >= 20 and whole.mean() > 0.8 and len(np.unique(np.rint(few[whole]))) >= 4:
-            return logarithm, bool(counts.max() >= 50)
+        lowest = np.sort(counts[(counts > 0) & (counts < 1000)])
+        # A panel of well expressed genes has no low counts, so more levels are asked of its lowest.
+        for few, n_levels in ((lowest[lowest < 8.5], 4), (lowest[:_LOWEST_CELLS], 10)):
+            whole = np.abs(few - np.rint(few)) < 0.12
+            if len(few) >= 20 and whole.mean() > 0.8 and len(np.unique(np.rint(few[whole]))) >= n_levels:
+                return logarithm, bool(counts.max() >= 50)
     return next(
         (each for each in candidates if high * np.log(each.base) > np.log(2000)), candidates[-1]
     ), False
 
 
-def follows_depth(counts: np.ndarray, *, logged: bool) -> bool:
-    """Whether values behave as reads do: all genes and the total rise together, with at least Poisson noise.
+class Rise(NamedTuple):
+    """How genes differ in their slopes on the patient's level. Depth gives them all the same slope."""
 
-    Biology also moves a patient's median, but it lowers some genes as it raises others. Reads per million
-    have a fixed total, and FPKM are too steady in their weakly expressed genes.
+    chi_square: float
+    """The slopes' mean squared deviation in standard errors: about 1 if they are the same."""
+    uneven: float
+    """Its excess over 1 for each patient, which does not grow with the cohort."""
+    has_gap: bool
+    """Whether the patients' levels fall into groups, as those of subtypes do."""
+
+
+def shared_rise(counts: np.ndarray, *, logged: bool) -> Rise | None:
+    """None unless all genes and the total rise together, with at least Poisson noise, as reads do.
+
+    Reads per million have a fixed total, and FPKM are too steady in their weakly expressed genes.
     """
     counts = counts[(counts > 0).any(axis=1)]
     anchors = (counts > 0).sum(axis=0) > ANCHOR_PRESENCE * len(counts)
     if len(counts) < _MIN_PATIENTS or anchors.sum() < MIN_ANCHORS:
-        return False
+        return None
     seen = counts[:, (counts > 0).any(axis=0)].astype(float)
     if np.mean(np.nanvar(seen, axis=0) < 0.25 * np.nanmean(seen, axis=0)) > 0.1:
-        return False
+        return None
     logs = np.log2(np.where(counts[:, anchors] > 0, counts[:, anchors], np.nan))
     levels = np.nanmean(logs, axis=0)
     sizes = np.nan_to_num(row_medians(logs - levels))
     sizes -= sizes.mean()
-    rising = np.mean(sizes @ np.nan_to_num(logs - levels) > 0)
-    total_rises = sizes @ np.log2(np.nanmean(seen, axis=1)) > 0.5 * sizes @ sizes
-    # Logged tables are often panels of chosen genes, which can rise together for reasons of biology.
-    together = rising > (0.95 if logged else 0.9)
-    return bool(together and total_rises and sizes.std() > 0.1 and levels.std() > 0.5)
+    if sizes.std() <= 0.1 or levels.std() <= 0.5:
+        return None
+    logs, spread = np.nan_to_num(logs - levels), sizes @ sizes
+    slopes = sizes @ logs / spread
+    total_rises = sizes @ np.log2(np.nanmean(seen, axis=1)) > 0.5 * spread
+    if not (total_rises and np.mean(slopes > 0) > (0.95 if logged else 0.9)):
+        return None
+    noise = np.square(logs - np.outer(sizes, slopes)).sum(axis=0) / (len(sizes) - 2)
+    chi_square = float(np.mean(np.square(slopes - np.median(slopes)) * spread / noise.clip(min=1e-6)))
+    n = len(sizes)
+    widest_gap = np.diff(np.sort(sizes)[n // 10 : n - n // 10]).max() / sizes.std()
+    return Rise(chi_square, (chi_square - 1) / n, bool(widest_gap > 0.3 + 15 / n))
+
+
+def follows_depth(counts: np.ndarray, n_features: int, *, logged: bool, whole: bool) -> bool | None:
+    """Whether a sample of a view is to be divided by library size; None if the values cannot tell.
+
+    The genes of one programme, such as an immune panel, rise together too, but each with its own slope.
+    """
+    if whole and n_features >= PANEL:
+        return True
+    rise = shared_rise(counts, logged=logged)
+    if rise is None or n_features >= _TRANSCRIPTOME:
+        return whole or rise is not None
+    if whole:
+        # These are reads, so they do hold depth, but it cannot be told from the programme.
+        return None if rise.uneven > _VERY_UNEVEN and rise.chi_square > 5 else True
+    if rise.uneven > _UNEVEN and rise.chi_square > 3:
+        return False
+    return n_features >= PANEL or (rise.chi_square < 1.5 and not rise.has_gap) or None

@@ -8,6 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._base import checks
+from .._base.errors import InputError
 from . import depth
 from .blocks import column_blocks
 
@@ -107,23 +108,37 @@ def infer_kind(census: Census, *, copy_number: bool) -> str:
     return "continuous"
 
 
-def inferred_kind(view: AnnData, name: str = "", *, copy_number: bool = False) -> str:
-    """The kind that a view's name and values suggest. Counts are known as fractions and logarithms too."""
+def inferred_kind(view: AnnData, name: str = "", *, copy_number: bool = False, in_doubt: str = "") -> str:
+    """The kind that a view's name and values suggest. Counts are known as fractions and logarithms too.
+
+    Where depth cannot be told from biology, the kind `in_doubt` decides; without one that is an error.
+    """
     census = take_census(view)
     kind = infer_kind(census, copy_number=copy_number or named_like_copy_number(name))
     if kind in QUANTILE_KINDS and is_percent_methylated(name, census):
         return "continuous"
-    if kind != "continuous" or census.high < 3:
+    logged, whole = census.high < LARGE_COUNT, kind == "counts"
+    if kind not in QUANTILE_KINDS or census.high < 3 or census.low < (-4 if logged else 0):
         return kind
-    if census.high >= LARGE_COUNT:
-        reads = census.low >= 0 and depth.follows_depth(depth.sample_of(view), logged=False)
-        return "counts" if reads else kind
+    if whole and view.n_vars >= depth.PANEL:
+        return kind
     sample = depth.sample_of(view)
-    # Logged counts fall below zero only to the logarithm of their pseudocount, which many genes reach.
-    if census.low < 0 and (census.low < -4 or (sample == census.low).any(axis=0).sum() < 5):
-        return kind
-    logarithm, whole = depth.logarithm_of(sample)
-    return "log_counts" if whole or depth.follows_depth(logarithm.undo(sample), logged=True) else kind
+    if logged:
+        # Logged counts fall below zero only to the logarithm of their pseudocount, which many genes reach.
+        if census.low < 0 and (sample == census.low).any(axis=0).sum() < 5:
+            return kind
+        logarithm, whole = depth.logarithm_of(sample)
+        sample = logarithm.undo(sample)
+    reads = "log_counts" if logged else "counts"
+    follows = depth.follows_depth(sample, view.n_vars, logged=logged, whole=whole)
+    if follows is None and not in_doubt:
+        raise InputError(
+            f"The {view.n_vars:,} features of view {name!r} all rise and fall together, and the values do "
+            f"not show whether that is sequencing depth or biology. To divide it out, prepare the cohort "
+            f"with kinds={{{name!r}: {reads!r}}} (--kind {name}={reads}); to keep it, as in normalised "
+            "values, state 'continuous'. Raw counts are best given for all genes."
+        )
+    return reads if follows or (follows is None and in_doubt in COUNT_KINDS) else "continuous"
 
 
 def current_kind(view: AnnData, name: str) -> tuple[str, str]:
@@ -139,7 +154,9 @@ def current_kind(view: AnnData, name: str) -> tuple[str, str]:
         # Someone has written uns["kind"] since.
         source = "stated" if of_kind else ""
     if source == "inferred" or (not source and _contradicts(view, kind)):
-        return inferred_kind(view, name, copy_number=kind in RATIO_KINDS), "inferred"
+        return inferred_kind(view, name, copy_number=kind in RATIO_KINDS, in_doubt=kind), "inferred"
+    if not source and kind == "counts" and view.n_vars < depth.PANEL:
+        inferred_kind(view, name)  # A reader knows counts, but not whether their depth can be told.
     return kind, source
 
 

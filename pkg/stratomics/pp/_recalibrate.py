@@ -22,7 +22,8 @@ def recalibrated_calls(reference: AnnData, view: AnnData, name: str, n_patients:
     rule = stored_rule(reference, name)
     kind = own_kind(take_census(view), rule.kind)
     if kind in QUANTILE_KINDS:
-        kind = found if (found := inferred_kind(view, name)) in COUNT_KINDS else "continuous"
+        found = inferred_kind(view, name, in_doubt=kind)
+        kind = found if found in COUNT_KINDS else "continuous"
         # The new cohort's own quantiles take the place of the reference's scale and of its adjustment.
         view.uns.pop("adjustment", None)
         view.varm.pop("adjustment", None)
