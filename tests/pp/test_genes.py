@@ -94,3 +94,51 @@ def test_methylation_probes_without_a_place_are_set_aside_if_they_follow_sex(coh
     mdata.obs["Gender"] = pd.Series(np.where(female, "F", "M"), index=mdata["methylation"].obs_names)
     stx.pp.prepare(mdata)
     assert list(np.flatnonzero(mdata["methylation"].var["set_aside"] == "sex chromosome")) == [0, 1, 2]
+
+
+ON_X = ["cg09835024", "cg25813447", "cg07779434", "cg00035864", "cg00050873", "cg00061679"]
+
+
+def _methylation(rng, names, high=0.45):
+    """The first 8 of 100 probes are higher in every other patient, and the next 10 in the first 25."""
+    beta = rng.beta(2, 5, (60, 100))
+    beta[:, :8] = np.where(np.arange(60)[:, None] % 2, high, 0.03) + rng.uniform(0, 0.1, (60, 8))
+    beta[:, 8:18] = np.where(np.arange(60)[:, None] < 25, 0.8, 0.1) + rng.uniform(0, 0.1, (60, 10))
+    columns = [*names, *(f"cg9{j:07}" for j in range(len(names), 100))]
+    return pd.DataFrame(beta, [f"p{i}" for i in range(60)], columns)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ON_X,
+        [f"{probe}_TC21" for probe in ON_X],
+        [f"chrX_{48100 + j}" for j in range(6)],
+        [f"X:{2800 + j}" for j in range(6)],
+    ],
+)
+def test_probes_on_x_are_known_without_any_column_and_reveal_the_rest(cohort, rng, names):
+    mdata = cohort(methylation=_methylation(rng, names))
+    stx.pp.prepare(mdata)
+    assert list(np.flatnonzero(mdata["methylation"].var["set_aside"] != "")) == list(range(8))
+
+
+@pytest.mark.parametrize("form", [lambda beta: beta, lambda beta: np.log2(beta / (1 - beta))])
+def test_unknown_probes_like_an_inactive_x_have_to_be_settled(cohort, rng, form):
+    mdata = cohort(methylation=form(_methylation(rng, [])))
+    with pytest.raises(stx.InputError, match=r"half methylated.*'sex'.*keep_sex_chromosomes"):
+        stx.pp.prepare(mdata)
+    # In one sex, the same division is biology.
+    mdata.obs["sex"] = "female"
+    for each in (mdata, cohort(methylation=form(_methylation(rng, [], high=0.8)))):
+        stx.pp.prepare(each)
+        assert (each["methylation"].var["set_aside"] == "").all()
+
+
+def test_copy_number_without_a_place_is_set_aside_if_it_follows_sex(cohort, rng):
+    ratios, male = rng.normal(0, 0.2, (60, 50)), np.arange(60) % 2 == 0
+    ratios[male, :3] -= 0.8
+    mdata = cohort(cn=ratios)
+    mdata.obs["sex"] = pd.Series(np.where(male, "M", "F"), index=mdata["cn"].obs_names)
+    stx.pp.prepare(mdata)
+    assert list(np.flatnonzero(mdata["cn"].var["set_aside"] == "sex chromosome")) == [0, 1, 2]

@@ -1,6 +1,9 @@
 """What is known of features' genes and positions."""
 
+import gzip
 import re
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,8 +19,9 @@ CENTROMERES = (
     *(125.0, 93.3, 91.0, 50.4, 48.4, 61.0, 59.9, 45.6, 49.0, 40.2, 53.7, 35.8),
     *(17.9, 17.6, 19.0, 36.6, 24.0, 17.2, 26.5, 27.5, 13.2, 14.7, 60.6, 12.5),
 )
-# An arm, band or region in a feature's name: "8q", "17q12", "chrX:100-200".
-_PLACE = re.compile(r"(?:chr)?([12]?\d|X|Y)(?:([pq])(?![a-zA-Z])|:(?=\d+[-_]\d))")
+# An arm, band, region or site in a feature's name: "8q", "17q12", "chrX:100-200", "X:48100", "chrX_48100".
+_PLACE = re.compile(r"(chr|ch\.)?([12]?\d|X|Y)(?:([pq])(?![a-zA-Z])|(?(1)[:_.-]|:)(?=\d{3}|\d+[-_]\d))")
+_SEX_PROBES = Path(__file__).with_name("sex_probes") / "probes.txt.gz"
 
 
 def genes_of(view: AnnData) -> pd.Index:
@@ -84,7 +88,7 @@ def places_of(view: AnnData) -> pd.DataFrame:
     listed, band = (np.append(human.table()[column], "")[rows] for column in ("chromosome", "band"))
     for feature in np.flatnonzero(rows < 0):
         if found := _PLACE.match(str(view.var_names[feature])):
-            listed[feature], band[feature] = found[1], found[2] or ""
+            listed[feature], band[feature] = found[2], found[3] or ""
     given = chromosomes_of(view).replace({"23": "X", "24": "Y"}).to_numpy(dtype=object)
     chromosome = np.where(given != "", given, listed)
     band[chromosome != listed] = ""
@@ -109,18 +113,30 @@ def places_of(view: AnnData) -> pd.DataFrame:
     )
 
 
-def on_sex_chromosomes(mdata: MuData, name: str, kind: str) -> np.ndarray:
-    """A mask of a view's features on X or Y.
+@cache
+def _sex_probes() -> frozenset[str]:
+    return frozenset(gzip.decompress(_SEX_PROBES.read_bytes()).decode().split())
+
+
+def _are_sex_probes(view: AnnData) -> np.ndarray:
+    """By the ids of Illumina's methylation arrays, to which EPIC's second version adds an ending."""
+    names = map(str, view.var_names.tolist())
+    return np.array([name.startswith("cg") and name[:10] in _sex_probes() for name in names], dtype=bool)
+
+
+def on_sex_chromosomes(mdata: MuData, name: str, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of a view's features that lie on X or Y, and of those that may, since they have no place.
 
     Where the view measures dosage or expression, the table of genes and other views' positions count too.
     A mutation of a gene on X, such as ATRX, says nothing of the patient's sex.
     """
-    view = mdata.mod[name]
-    sex_chromosomes = ("X", "Y", "23", "24")
-    if kind not in COPY_NUMBER_KINDS + QUANTILE_KINDS:
-        return np.asarray(chromosomes_of(view).isin(sex_chromosomes))
-    known: set[str] = set()
-    for other in mdata.mod.values():
-        known.update(genes_of(other)[chromosomes_of(other).isin(sex_chromosomes).to_numpy()].dropna())
-    found = places_of(view)["chromosome"].isin(sex_chromosomes).to_numpy()
-    return np.asarray(found | (genes_of(view).isin(known - {""}) & (chromosomes_of(view) == "").to_numpy()))
+    view, sex_chromosomes = mdata.mod[name], ("X", "Y", "23", "24")
+    given, found = chromosomes_of(view), _are_sex_probes(view)
+    if kind in COPY_NUMBER_KINDS + QUANTILE_KINDS:
+        known: set[str] = set()
+        for other in mdata.mod.values():
+            known.update(genes_of(other)[chromosomes_of(other).isin(sex_chromosomes).to_numpy()].dropna())
+        found |= genes_of(view).isin(known - {""}) & (given == "").to_numpy()
+        given = places_of(view)["chromosome"]
+    found |= given.isin(sex_chromosomes).to_numpy()
+    return found, (given == "").to_numpy() & ~found
