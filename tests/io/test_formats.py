@@ -242,6 +242,8 @@ def test_of_cnvkits_files_the_segments_are_read(saved, tmp_path):
         ("gene|depth|weight|spread\nTP53|1|2|3\nMYC|1|2|3\n", "not a matrix"),
         ("marker|who|level\n" + "A|S1|1\nB|S1|2\nA|S2|3\nB|S2|4\n", "not a matrix: its 'marker' repeat"),
         ("gene|codelen|nsil|pCV\nTP53|900|12|0.5\nMYC|800|3|0.1\n", "hold different measures"),
+        ("gene|effect|shrunk|posterior\nTP53|0.4|0.3|0.2\nMYC|0.1|0.2|0.3\n", "are words.*patients_in="),
+        ("gene|Effekt|Streuung|mean\nTP53|0.4|0.3|0.2\nMYC|0.1|0.2|0.3\n", "are words.*patients_in="),
         ("patient|years|smoker|days\nP1|50|past|100\nP2|60|never|200\n", "'smoker' hold text"),
         ("organism|gene|S1|S2|S3\n" + "".join(f"human|G{n}|1|2|3\n" for n in range(10)), "id_column="),
         ("target_id|length|eff_length|est_counts|tpm\nT1|1|2|3|4\n", "one sample's file"),
@@ -253,6 +255,13 @@ def test_of_cnvkits_files_the_segments_are_read(saved, tmp_path):
 def test_what_is_no_matrix_is_refused_by_name(saved, text, cause):
     with pytest.raises(stx.InputError, match=f"table.txt.*{cause}"):
         read_cohort({"view": saved(text)})
+
+
+def test_words_are_patients_if_stated_or_listed_elsewhere(saved):
+    views = {"rna": saved("gene|HELA|JURKAT|RAJI\nTP53|0.4|0.3|0.2\nMYC|0.1|0.2|0.3\n")}
+    lines = saved("id|tissue\nHeLa|cervix\nRaji|blood\n", "lines.txt")
+    for options in ({"patients_in": "columns"}, {"clinical": lines}):
+        assert read_cohort(views, **options)["rna"].to_df().loc["JURKAT", "TP53"] == pytest.approx(0.3)
 
 
 def test_a_probe_map_gives_positions_and_genes(saved, caplog):

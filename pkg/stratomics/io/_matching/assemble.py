@@ -15,14 +15,16 @@ from ..._base.errors import InputError
 from ..._base.log import examples
 from ..._base.paths import as_path
 from ..._base.spreading import results_of
+from ..._core import depth
 from .._folder import is_many_files
 from .._formats.clinical import ClinicalTable
 from .._formats.settings import Settings
 from .._parsing.features import are_logged_counts, view_of_grid
 from .._parsing.files import sort_of
 from .._parsing.grid import Grid
-from .._parsing.odd_columns import without_odd_columns
+from .._parsing.odd_columns import refuse_only_words, without_odd_columns
 from .._patients.ids import SampleMap, loose, patient_keys
+from .._patients.sheets import other_ids
 from ..sources import AXES, open_view
 from .account import Account
 from .orientation import Orientation, orient
@@ -41,14 +43,18 @@ def _stated_rows(patients_in: Any, names: list[str]) -> dict[str, bool]:
     }
 
 
-def _restore_counts(grid: Grid, name: str, account: Account) -> None:
+def _restore_counts(grid: Grid, name: str, in_rows: bool, account: Account) -> None:
     """Xena's GDC hub gives counts as logarithms. Left so, their calls would follow library size."""
     if grid.kind is None and are_logged_counts(grid.values):
         account.note(f"{name}: the values are log2(count + 1), and are turned back into counts.")
         np.exp2(grid.values, out=grid.values)
         np.rint(grid.values, out=grid.values)
         grid.values -= 1
-        grid.kind = "counts"
+        counts = grid.values if in_rows else grid.values.T
+        sample = counts[:: 1 + len(counts) // 300, : depth.PANEL]
+        # Where depth cannot be told from biology, the kind is left open, and preparing asks for it.
+        is_sure = depth.follows_depth(sample, counts.shape[1], logged=False, whole=True)
+        grid.kind = "counts" if is_sure else None
 
 
 def _is_text_file(source: Any) -> bool:
@@ -91,6 +97,7 @@ def _known_patients(
         return set()
     known = [view.obs["sample"] for view in views.values() if isinstance(view, AnnData)]
     known += [{*table.ids, *(sample.patient for sample in table.samples)} for table in clinical]
+    known += [ids for table in clinical for ids in other_ids(table.cells)]
     known += [] if samples is None else [samples.samples]
     return set[str]().union(*map(patient_keys, known))
 
@@ -117,8 +124,10 @@ def _turn_grids(
         if not in_rows and name not in stated:
             elsewhere = known.union(*(map(loose, ids[other]) for other in ids if other != name))
             grid = without_odd_columns(grid, elsewhere)
+            # A new patient or two may well go by a name.
+            refuse_only_words(grid, elsewhere, fewest=3 if name in fitted else 2)
         if name not in fitted or fitted[name].uns.get("kind") == "counts":
-            _restore_counts(grid, name, account)
+            _restore_counts(grid, name, in_rows, account)
         views[name] = view_of_grid(grid, patients_in_rows=in_rows)
 
 

@@ -14,6 +14,7 @@ from .grid import Grid
 
 _WORDS = re.compile(r"\D{3,}")
 _ROWS_TO_JUDGE = 200
+_MOST_MEASURES = 30
 _SUMMARIES = ("mean", "sum", "median", "max", "min", "std")
 
 
@@ -26,6 +27,19 @@ def _is_no_sample(column: pd.Series, samples: pd.DataFrame, others: pd.DataFrame
         return bool(samples.ne(column, axis=0).any().all())
     low, high = samples.quantile(0.05).min(), samples.quantile(0.95).max()
     return len(column) >= 10 and not low <= column.median() <= high
+
+
+def refuse_only_words(grid: Grid, known: Collection[str], fewest: int) -> None:
+    """A few columns such as "effect" and "shrunk" may have like values, and no list holds every such word."""
+    names = grid.columns.index
+    if grid.has_samples_in_columns or not fewest <= len(names) <= _MOST_MEASURES:
+        return
+    if all(re.fullmatch(r"\D*[^\W\d_]{3}\D*", name) and loose(name) not in known for name in names):
+        raise InputError(
+            f"{grid.label} may not be a matrix: its columns ({examples(names, 6)}) are words that no other "
+            "table lists as patients. If they are patients, state patients_in='columns' (--patients-in); "
+            "if they are features, 'rows'."
+        )
 
 
 def without_odd_columns(grid: Grid, known: Collection[str] = ()) -> Grid:
