@@ -3,6 +3,7 @@
 python benchmarks/guided.py concordance [--peers PCA SNF ...]   held-out concordance, and CPU seconds
 python benchmarks/guided.py constants                            with constants chosen on other cancers
 python benchmarks/guided.py shuffles [--runs 200]                how often shuffled outcomes give p < 0.05
+python benchmarks/guided.py ring                                 the price of labels that need no correction
 """
 
 import argparse
@@ -170,8 +171,31 @@ def shuffles(options: argparse.Namespace) -> None:
     print(f"Share of {options.runs} runs with p < 0.05\n{(pd.DataFrame(rows) < 0.05).mean().to_string()}")
 
 
+def ring(options: argparse.Namespace) -> None:
+    """Each of 11 folds is labelled by the next five, so that no two inform each other; or by all ten."""
+    rows = []
+    for (_, mdata), run in product(with_events(), range(50)):
+        rng, n = np.random.default_rng(run), mdata.n_obs
+        if run == 0:
+            factors = project(mdata, learn_projections(mdata, list(mdata.mod)))
+            points = factors.scores * fit.factor_weights(factors, [v.uns["kind"] for v in mdata.mod.values()])
+        folds, order = rng.permutation(n) % 11, np.arange(n) if run < 10 else rng.permutation(n)
+        time, event = (column[order] for column in records(mdata))
+        for teachers in (5, 10):
+            labels = np.zeros(n, dtype=int)
+            for fold in range(11):
+                taught = (folds - fold - 1) % 11 < teachers
+                scores = Ranked("survival", time, event).scores(np.float32(taught)[None])
+                rules = rule.Learner(points, taught).learn(scores, 3 + (n >= fit.LARGE_COHORT))
+                labels[folds == fold] = rule.applied(rules.subtypes[0], points[folds == fold]).argmax(axis=0)
+            is_rejected = logrank.logrank(time, event, labels).p_value < 0.05
+            rows.append((run >= 10, teachers, cox.concordance(time, event, labels), is_rejected))
+    table = pd.DataFrame(rows, columns=["shuffled", "teaching folds", "concordance", "ordinary p < 0.05"])
+    print(table.groupby(["shuffled", "teaching folds"]).mean().round(3).to_string())
+
+
 def main() -> None:
-    jobs = {job.__name__: job for job in (concordance, constants, shuffles)}
+    jobs = {job.__name__: job for job in (concordance, constants, shuffles, ring)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=list(jobs))
     parser.add_argument("--peers", nargs="*", help="default: all that are installed")

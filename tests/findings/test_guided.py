@@ -102,8 +102,9 @@ def test_scores_without_censoring_are_ranks():
 def test_every_survival_figure_allows_for_the_cross_fitting(guided):
     mdata = guided.copy()
     test = mdata.uns["guided"]["cross_fit"]
-    mdata.obs["copied"] = mdata.obs["guided"]
-    ours, naive = (stx.tl.survival(mdata, name, covariates="age") for name in ("guided", "copied"))
+    unfitted = guided.copy()
+    del unfitted.uns["guided"]
+    ours, naive = (stx.tl.survival(each, "guided", covariates="age") for each in (mdata, unfitted))
 
     assert 1.2 < test["inflation"] < 2.5
     assert ours["test"]["p_value"] == ours["test"]["p_permutation"] == test["p_value"] == 0.01
@@ -128,6 +129,27 @@ def test_values_adjusted_with_the_outcome_are_refused(simulate):
 def test_the_output_of_a_fit_is_no_outcome(guided):
     with pytest.raises(stx.InputError, match="circular"):
         guide(guided, outcome="guided_risk", key_added="again")
+
+
+def test_no_column_made_from_the_labels_gets_the_ordinary_test(guided):
+    mdata = guided.copy()
+    labels, risk, inflation = mdata.obs["guided"], mdata.obs["guided_risk"], 4.0
+    mdata.uns["guided"]["cross_fit"]["inflation"] = inflation
+    made = {"merged": labels == "1", "halves": risk > risk.median(), "thirds": pd.qcut(risk, 3, labels=False)}
+    made |= {"crossed": labels.astype(str) + mdata.obs["response"].astype(str)}
+    mdata.obs = mdata.obs.assign(**made, named="group " + labels.astype(str), score=2**risk)
+    for name in (*made, "response"):
+        test = stx.tl.survival(mdata, name, n_permutations=0)["test"]
+        variance = inflation if name in made else 1
+        assert test["p_value"] == pytest.approx(
+            stats.chi2.sf(test["statistic"] / variance, test["df"]), abs=0
+        )
+    assert stx.tl.survival(mdata, "named")["test"]["p_value"] == 0.01
+
+    ours = stx.tl.survival(mdata, "response", covariates=["score", "age"], n_permutations=0)["cox"]
+    del mdata.uns["guided"]
+    plain = stx.tl.survival(mdata, "response", covariates=["score", "age"], n_permutations=0)["cox"]
+    np.testing.assert_allclose(ours["se"] / plain["se"], np.where(ours["variable"] == "score", 2, 1))
 
 
 def test_noise_is_called_noise(simulate):
@@ -168,6 +190,8 @@ def test_a_category_guides_by_level_or_in_order(simulate):
         "cross-fitted",
         0.01,
     ]
+
+    assert stx.tl.associations(by_level, "response", columns="guided").loc["guided", "p_value"] == 0.01
 
     mdata.obs["response"] = pd.Categorical(mdata.obs["response"], ["PD", "SD", "CR"], ordered=True)
     fit = fitted(guide(mdata, outcome="response"), None)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from mudata import MuData
 from scipy.special import chdtrc, ndtri
 
@@ -21,8 +22,12 @@ def keep_survival(mdata: MuData, answer: dict[str, Any], arguments: Mapping[str,
     name, outcome, test = params["groupby"], [params["time"], params["event"]], answer["test"]
     cross_fit = cross_fit_of(mdata, name)
     answer["params"], test["cross_fitted"] = params, bool(cross_fit)
+    for variable in (name, *params["covariates"]):
+        if source := cross_fit_of(mdata, variable):
+            _widen(answer["cox"], variable, source["inflation"])
     if cross_fit:
-        _widen(answer, cross_fit["inflation"])
+        for each in (test, answer["overall"]):
+            each["p_value"] = float(chdtrc(each["df"], each["statistic"] / cross_fit["inflation"]))
         is_same_test = not params["strata"] and test["n_events"] == cross_fit.get("n_events")
         if is_same_test and was_tested_by_fit(mdata, name, outcome):
             p_value, n_permutations = cross_fit["p_value"], cross_fit["n_permutations"]
@@ -32,12 +37,9 @@ def keep_survival(mdata: MuData, answer: dict[str, Any], arguments: Mapping[str,
     return answer
 
 
-def _widen(answer: dict[str, Any], inflation: float) -> None:
-    """Multiply the variance of every comparison between the groups."""
-    for test in (answer["test"], answer["overall"]):
-        test["p_value"] = float(chdtrc(test["df"], test["statistic"] / inflation))
-    terms = answer["cox"]
-    own = terms["variable"] == answer["params"]["groupby"]
+def _widen(terms: pd.DataFrame, variable: str, inflation: float) -> None:
+    """Multiply the variance of a variable's terms in the Cox model."""
+    own = terms["variable"] == variable
     coef, se = terms.loc[own, "coef"], terms.loc[own, "se"] * np.sqrt(inflation)
     with np.errstate(over="ignore"):
         lower, upper = np.exp(coef - ndtri(0.975) * se), np.exp(coef + ndtri(0.975) * se)

@@ -88,10 +88,14 @@ def associations(
         **numbers,
         summary=object,
     ).set_index("column")
-    if cross_fit := cross_fit_of(mdata, grouping.name):
-        for name in table.index.intersection(np.ravel(cross_fit["columns"])):
+    of_groups = cross_fit_of(mdata, grouping.name)
+    for name in table.index:
+        # The labels may be the groups and the outcome a column, or the other way round.
+        labels, outcome = (grouping.name, name) if of_groups else (name, grouping.name)
+        cross_fit = of_groups or cross_fit_of(mdata, name)
+        if cross_fit and outcome in np.ravel(cross_fit["columns"]):
             widened = chdtrc(table.at[name, "df"], table.at[name, "statistic"] / cross_fit["inflation"])
-            is_same_test = was_tested_by_fit(mdata, grouping.name, [name])
+            is_same_test = was_tested_by_fit(mdata, labels, [outcome])
             table.at[name, "p_value"] = (
                 cross_fit["p_value"] if is_same_test else max(widened, table.at[name, "p_value"])
             )
