@@ -1,6 +1,6 @@
 """How well signatures carry subtypes, on the cohorts in STRATOMICS_TEST_DATA.
 
-python benchmarks/carrying.py [own] [panels] [cohorts] [atypical] [validation] [speed]
+python benchmarks/carrying.py [own] [panels] [cohorts] [centred] [atypical] [validation] [speed]
 """
 
 import argparse
@@ -178,6 +178,31 @@ def cohorts() -> pd.DataFrame:
     return pd.DataFrame(rows).T.sort_index()
 
 
+def centred(seed: int = 12) -> pd.DataFrame:
+    """The share of cohorts, z-scored within themselves, that are placed: mixed, or of one subtype."""
+    rng, rows = np.random.default_rng(seed), []
+    for cohort in (*FIVE, "tcga_brca_jive"):
+        values, published = labelled(cohort)
+        fit = cohort_of(expression=values)
+        stx.pp.prepare(fit)
+        stx.tl.psdf(fit, **BRIEF)
+        for labels in (published, fit.obs["psdf"][values.index].astype(str)):
+            for subtype in (*[None] * 3, *labels.value_counts().loc[lambda sizes: sizes >= 80].index):
+                new = rng.permutation(labels.index[labels == subtype] if subtype else labels.index)[:50]
+                signature = signature_of(values.drop(new), labels.drop(new))
+                for n_genes in (values.shape[1], 100):
+                    part = values.loc[new, rng.choice(values.columns, n_genes, replace=False)]
+                    try:
+                        is_placed = len(assigned(signature, (part - part.mean()) / part.std())) > 0
+                    except stx.InputError:
+                        is_placed = False
+                    rows.append(
+                        ("one" if subtype else "mixed", "100" if n_genes == 100 else "all", is_placed)
+                    )
+    table = pd.DataFrame(rows, columns=["subtypes", "genes", "placed"])
+    return table.groupby(["subtypes", "genes"])["placed"].agg(["mean", "size"])
+
+
 def atypical(seed: int = 11) -> pd.DataFrame:
     """Two thirds of each tissue in two subtypes, and of the other four tissues: who is atypical?"""
     (values, tissue), rows = labelled("tcga_five_cancers"), {}
@@ -255,7 +280,7 @@ def speed(n_patients: int = 10_000) -> pd.DataFrame:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (own, panels, cohorts, atypical, validation, speed)}
+    measures = {each.__name__: each for each in (own, panels, cohorts, centred, atypical, validation, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=", ".join(measures))
     logging.getLogger("stratomics").setLevel(logging.ERROR)

@@ -221,6 +221,32 @@ def test_z_scores_are_placed_only_in_a_mixed_cohort(predict, new, tumours):
     assert len(predict(z(new[::3]), scale="recalibrate")) == 100
 
 
+def test_a_centred_cohort_of_one_weak_subtype_is_no_mix(cohort, learn, rng):
+    subtype = np.arange(460) % 2
+
+    def view(effect):
+        factors = rng.normal(size=(460, 3)) @ rng.normal(0, 0.3, (3, 100))
+        values = rng.normal(0, effect, (2, 100))[subtype] + factors + rng.normal(size=(460, 100))
+        return cohort(view=values)["view"].to_df()
+
+    views = {"protein": view(0.05), "expression": view(0.6)}
+    labels = pd.Series(subtype.astype(str), views["protein"].index)
+    signature = learn(labels, **{name: table[:300] for name, table in views.items()})
+
+    def predict(rows, *others):
+        weak = views["protein"][rows]
+        new = cohort(
+            protein=(weak - weak.mean()) / weak.std(), **{name: views[name][rows] for name in others}
+        )
+        return stx.tl.predict(signature, new)["subtype"].astype(str)
+
+    for others in ((), ("expression",)):
+        with pytest.raises(InputError, match=r"centred within.*scale='recalibrate'"):
+            predict(slice(300, None, 2), *others)
+    # A view that parts the subtypes well vouches for one that cannot.
+    assert predict(slice(300, None), "expression").to_dict() == labels[300:].to_dict()
+
+
 def test_a_stray_patient_is_left_out_and_a_stranger_is_atypical(predict, new, rng, caplog):
     table = new[:30].copy()
     table.iloc[0] = rng.normal(size=N_GENES)

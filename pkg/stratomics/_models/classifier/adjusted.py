@@ -38,7 +38,7 @@ def carry_adjusted(fit: Fit, new: MuData, scale: str) -> Carried | None:
             new_batches.append(name)
     adjusted = in_order_of(new.obs, views)
     if all(
-        is_mixed(each, signature["subtypes"]["n_patients"].to_numpy())
+        is_mixed([each], signature["subtypes"]["n_patients"].to_numpy(), plainly=False)
         for each in arrivals(signature, adjusted, "trust", new_batches).values()
     ):
         return carry(signature, adjusted, "trust")

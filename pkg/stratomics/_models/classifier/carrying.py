@@ -12,7 +12,7 @@ from ..._core.views import cohort_rows
 from .calibration import log_softmax
 from .evidence import ATYPICAL, Evidence, weigh
 from .gaussian import CORE
-from .reading import Arrival, arrive
+from .reading import Arrival, arrive, is_mixed, unmixed
 from .remembering import remembered_signature
 
 _MIN_FEATURES = 5
@@ -85,11 +85,21 @@ def prior_of(signature: Signature) -> np.ndarray:
 def arrivals(signature: Signature, new: MuData, scale: str, names: Collection[str]) -> dict[str, Arrival]:
     """Those of the named views that the new cohort has, on the signature's scale."""
     sizes = signature["subtypes"]["n_patients"].to_numpy()
-    return {
-        name: arrive(signature["views"][name], new.mod[name], name, scale, sizes)
-        for name in names
-        if name in new.mod and new.mod[name].n_obs
+    shared = {
+        name: view for name, view in signature["views"].items() if name in new.mod and new.mod[name].n_obs
     }
+    arrived = {name: arrive(shared[name], new.mod[name], name, scale) for name in names if name in shared}
+
+    def among(name: str, patients: pd.Index) -> Arrival:
+        arrival = arrived.get(name) or arrive(shared[name], new.mod[name], name, scale)
+        return arrival._replace(values=arrival.values[new.mod[name].obs_names.isin(patients)])
+
+    for name, arrival in arrived.items():
+        views = (among(other, new.mod[name].obs_names) for other in shared)
+        # A signature knows no ids, but a cohort of just its size, and with its mix, is taken for its own.
+        if arrival.centring and not is_mixed(views, sizes, plainly=new.n_obs != sizes.sum()):
+            raise unmixed(name, arrival.centring)
+    return arrived
 
 
 def carry(signature: Signature, new: MuData, scale: str) -> Carried:

@@ -23,7 +23,7 @@ _KEPT_ACCURACY = 0.95
 _MAX_EFFECTIVE = 100
 _PRIOR_PATIENTS = 2.0
 _N_STEPS, _MAX_STARTS = 40, 10
-_LEAST_BETWEEN = 0.2
+_MIX_RIDGE = 0.1
 
 
 class Rule(NamedTuple):
@@ -98,17 +98,36 @@ def shared_offset(rule: Rule, scores: np.ndarray, prior: np.ndarray, freedom: fl
     return np.asarray(np.exp(log_softmax(fits)) @ offsets)
 
 
-def between_share(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> float:
-    """Of the variance that the subtypes add along the main lines between them, the share that a cohort has.
+class Mix(NamedTuple):
+    """The variance between subtypes, along the main lines that join them, where that within one is 1."""
 
-    Centring a cohort's features erases what its patients share. That is harmless only if they are a mix.
+    expected: float
+    found: float
+
+
+def mix_of(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> Mix:
+    """How far a cohort varies as a mix of the subtypes does.
+
+    Z-scoring stretches a cohort of one subtype, and another platform blurs a mix. Both do the same along the
+    model's factors, so the variance within a subtype is taken from those.
     """
-    weights = whitened(model.means / model.variances, model.covariance_of(model.means / model.variances))
+
+    def spread(weights: np.ndarray) -> np.ndarray:
+        usual = np.diag(model.covariance_of(weights)).clip(min=1e-12)
+        return np.asarray((z @ weights.T).var(axis=0, ddof=1) / usual)
+
+    z, ridge = np.nan_to_num(z), _MIX_RIDGE * z.shape[1]
+    contrasts = model.means[1:] - model.means[0]
+    weights = model.solve(contrasts, ridge)
+    weights = whitened(weights, model.covariance_of(weights))
+    if not len(weights):
+        return Mix(0.0, 0.0)
     centres = (model.means - prior @ model.means) @ weights.T
     between, lines = np.linalg.eigh((centres.T * prior) @ centres)
-    if between.max(initial=0) < _LEAST_BETWEEN:
-        return 1.0
-    # In units of the variance within a subtype, a mix has 1 + between along each line.
-    found = (np.nan_to_num(z) @ (lines.T @ weights).T).var(axis=0, ddof=1)
     main = between >= between.max() / 2
-    return float(((found[main] - 1) / between[main]).min())
+    # The factors, or without any the first features, less their part along the lines between subtypes.
+    factors = model.loadings[model.loadings.any(axis=1)]
+    others = model.solve(factors if len(factors) else np.eye(min(20, z.shape[1]), z.shape[1]), ridge)
+    others -= others @ contrasts.T @ np.linalg.pinv(weights @ contrasts.T, 1e-4) @ weights
+    within = max(float(np.median(spread(others))), 1e-9)
+    return Mix(float(between[main].mean()), float(spread(lines.T[main] @ weights).mean() / within - 1))

@@ -1,5 +1,6 @@
 """One view of new patients, brought to a signature's scale or refused."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +18,15 @@ from ...pp.conforming import MIN_TO_RECALIBRATE
 from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other_kind, own_kind
 from ...pp.values import logged_values
 from .gaussian import CORE, Gaussian, stored_gaussian
-from .platform import between_share
+from .platform import mix_of
 from .scales import Route, on_scale, place
 from .standardising import centre_and_spread, keep_profile, standardised, unskewed
 from .training import is_level, ratio_heights, squash
 
 MIN_MIXED = 50
-# The least share of the variance between subtypes that a mixed cohort shows. Another platform blurs them.
-_MIXED_AT_HOME, _MIXED_ELSEWHERE = 0.7, 0.3
+# A mix shows this share of the variance between subtypes. It is plain only above this much, since one subtype
+# alone can vary three times as much as the others do.
+_LEAST_SHARE, _LEAST_BETWEEN = 0.7, 2.0
 _SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
 _MIN_RATIOS, _MANY_FEATURES = 20, 100
 _OFF_CENTRE = 0.5
@@ -45,9 +47,11 @@ class Arrival(NamedTuple):
     """Whether the values seem to have been processed in another way than the signature's."""
     converted: np.ndarray
     """Whether that is beyond doubt. Another tissue, too, may be higher or lower as a whole."""
+    centring: str = ""
+    """If the values are right only for a mix of subtypes, why."""
 
 
-def arrive(view: View, source: AnnData, name: str, scale: str, sizes: np.ndarray) -> Arrival:
+def arrive(view: View, source: AnnData, name: str, scale: str) -> Arrival:
     """The values of `source`, which `scale` says to check, recalibrate or trust."""
     outline = outline_of_view(view)
     pairs = find_features(outline, source, name, np.ones(outline.n_vars, dtype=bool))
@@ -65,9 +69,9 @@ def arrive(view: View, source: AnnData, name: str, scale: str, sizes: np.ndarray
     if np.isnan(np.fmax.reduce(arrival.values, axis=None)):
         return arrival
     if view["kind"] in QUANTILE_KINDS:
-        return _measurements(view, arrival, source.obs_names, name, scale, sizes)
+        return _measurements(view, arrival, source.obs_names, name, scale)
     if view["kind"] in RATIO_KINDS:
-        return _ratios(view, arrival, source.obs_names, name, scale, sizes)
+        return _ratios(view, arrival, source.obs_names, name, scale)
     if view["kind"] == "categorical":
         if scale != "trust" and (
             cause := other_categories(arrival.values, view["features"]["level"].unique())
@@ -128,9 +132,7 @@ def _copy_number(
     return values, bool(cause)
 
 
-def _ratios(
-    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, sizes: np.ndarray
-) -> Arrival:
+def _ratios(view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str) -> Arrival:
     """A quiet genome is no sign of another scale, so only a shifted centre or outsized ratios count."""
     values = arrival.values
     some = values.take(spread_evenly(np.arange(values.shape[1]), _SAMPLED_FEATURES), axis=1)
@@ -155,22 +157,27 @@ def _ratios(
     # A few neighbouring genes are one value over again, whose median may well be 0.
     centred = some.shape[1] >= _MANY_FEATURES and centred_within(_sample(some))
     squash(values)
-    if centred and scale == "check" and not is_mixed(arrival, sizes, _MIXED_AT_HOME):
-        raise _unmixed(name, CENTRED)
-    return arrival
+    return arrival._replace(centring=CENTRED if centred and scale == "check" else "")
 
 
-def is_mixed(arrival: Arrival, sizes: np.ndarray, least: float = _MIXED_ELSEWHERE) -> bool:
-    """Whether there are enough patients, of enough subtypes, to have been centred on each other."""
-    z = standardised(_sample(arrival.values), arrival.features)
-    return (
-        len(z) >= min(MIN_MIXED, sizes.sum())
-        and between_share(arrival.model, z, sizes / sizes.sum()) >= least
+def is_mixed(arrived: Iterable[Arrival], sizes: np.ndarray, *, plainly: bool) -> bool:
+    """Whether there are enough patients, of enough subtypes, to have been centred on each other.
+
+    Of several views of the same patients, the one that parts the subtypes best decides.
+    """
+    samples = ((each, standardised(_sample(each.values), each.features)) for each in arrived)
+    mixes = [
+        mix_of(each.model, z, sizes / sizes.sum())
+        for each, z in samples
+        if len(z) >= min(MIN_MIXED, sizes.sum())
+    ]
+    return bool(mixes) and max(mixes).found >= max(
+        _LEAST_SHARE * max(mixes).expected, plainly * _LEAST_BETWEEN
     )
 
 
-def _unmixed(name: str, cause: str) -> InputError:
-    lack = f"number {MIN_MIXED} or more and vary as a mix of the subtypes does"
+def unmixed(name: str, cause: str) -> InputError:
+    lack = f"number {MIN_MIXED} or more and plainly vary as a mix of the subtypes does"
     return _refusal(name, f"{cause}; to be placed by each other, the new patients would have to {lack}")
 
 
@@ -198,9 +205,7 @@ def _recalibrated(arrival: Arrival, name: str, *, trimmed: bool = True) -> Arriv
     return _by_cohort(arrival, trimmed=trimmed)
 
 
-def _measurements(
-    view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str, sizes: np.ndarray
-) -> Arrival:
+def _measurements(view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str) -> Arrival:
     features, values = arrival.features, arrival.values
     routes, take_log, other_units = place(view, features, arrival.model, values)
     present = ~np.isnan(np.fmax.reduce(values, axis=1))
@@ -225,12 +230,10 @@ def _measurements(
             values -= np.nan_to_num(row_medians(values - row_medians(_sample(values).T)))[:, None]
         if recalibrate:
             return _recalibrated(arrival, name)
-        if present.sum() < MIN_MIXED or not is_mixed(arrival := _by_cohort(arrival), sizes):
-            raise _unmixed(name, cause)
-        log.info(
-            f"{name}: {cause}. The new patients are a mix of subtypes, so they are placed by each other."
-        )
-        return arrival
+        if present.sum() < MIN_MIXED:
+            raise unmixed(name, cause)
+        log.info(f"{name}: {cause}. The new patients can only be placed by each other.")
+        return _by_cohort(arrival)._replace(centring=cause)
 
     _leave_out(values, lost, patients, name, cause)
     routes[lost | ~present] = Route.AS_IS
@@ -238,11 +241,11 @@ def _measurements(
         rows = np.flatnonzero((routes == route) & (take_log | (route != Route.AS_IS)))
         for block in np.array_split(rows, 1 + len(rows) // _PATIENTS_PER_BLOCK) if len(rows) else ():
             values[block] = on_scale(view, features, values[block], route, take_log[block])
-    if centred and not is_mixed(arrival, sizes, _MIXED_AT_HOME):
-        raise _unmixed(name, cause)
     if (other_units & present & ~lost).any():
         log.info(
             f"{name}: {(other_units & present & ~lost).sum():,} patients are brought to the fit's scale."
         )
     converted = other_units & ((take_log != view["unlogged"]) | (routes == Route.RANK))
-    return arrival._replace(routes=routes, other_units=other_units, converted=converted)
+    return arrival._replace(
+        routes=routes, other_units=other_units, converted=converted, centring=cause if centred else ""
+    )
