@@ -371,6 +371,19 @@ def test_help_and_a_refusal_load_nothing_heavy(earlier, arguments):
     assert done.returncode == (0 if "--help" in arguments else 2)
 
 
+def test_a_process_of_its_own_reads_a_saved_r_object(subtypes, acc_tables, tmp_path):
+    """Only there does the command decide which libraries may load."""
+    import rdata
+
+    expression = acc_tables["expression"].rename_axis(None)
+    rdata.write_rds(tmp_path / "rna.rds", expression)
+    signature = stx.tl.signature(stx.datasets.tcga_acc(), key="C1A_C1B", views="expression")
+    stx.io.write_signature(signature, tmp_path / "signature.json")
+    command = [*COMMAND, "predict", "signature.json", "--expression", "rna.rds", "--out", "new"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert subtypes(tmp_path / "new")["subtype"].count() == expression.shape[1]
+
+
 @pytest.mark.usefixtures("quick_report")
 @pytest.mark.slow
 def test_a_real_study_runs_to_subtypes_on_copy_number_and_mutations(shell, subtypes, test_data, tmp_path):

@@ -24,9 +24,8 @@ def configure_process(arguments: Namespace) -> None:
         # The run fills the cores itself, and BLAS's idle threads would spin on them.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     if not vars(arguments).get("scheduler"):
-        # anndata imports these wherever they are installed, which doubles the time that it takes to load.
-        for name in ("dask", "xarray"):
-            sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+        # anndata would import it wherever it is installed, which takes a fifth of a second.
+        sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -21,6 +21,7 @@ def predict(
 
     Whatever features arrive are used: a whole view, a small panel, or values with gaps. The probabilities
     widen as the evidence shrinks. Genes are matched under any of their ids, and probes by ``var["gene"]``.
+    From a fit, the first call learns a classifier, which later calls reuse until the fit or its data change.
 
     Parameters
     ----------
