@@ -34,6 +34,7 @@ import interfaces_inputs as inputs
 import stratomics as stx
 from peers import cpu_seconds
 from stratomics._core.copying import copied_if
+from stratomics._models.classifier.remembering import forget
 
 HERE = Path(__file__).resolve().parent
 SIZES = {"small": (100, 500), "large": (2000, 5000)}
@@ -76,6 +77,7 @@ CALLS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "tl.two_stage": (["@prepared"], _SAMPLER | {"n_subgroups": 2}),
     "tl.compare_models": (["@prepared"], _COMPARISON),
     "tl.predict": (["@fit", "@new"], {}),
+    "tl.predict, again": (["@fit", "@new"], {}),
     "tl.validate": (["signature.json", "@new"], {"rng": 0}),
     "tl.log_predictive": (["@mixed", "@new"], {}),
     "tl.mutual_information": (["@mixed"], {}),
@@ -101,7 +103,10 @@ CALLS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "r.read_saved": (["experiment.rds"], {}),
     **{f"r.{name}": (["@fit"], {}) for name in ("limma", "survival", "to_multiassay")},
 }
-"""Arguments and options, for both languages. "@name" is an object that interfaces_inputs.py makes."""
+"""Arguments and options, for both languages. "@name" is an object that interfaces_inputs.py makes.
+
+A call that is made "again" finds the classifier that the one before it learned. The others find none.
+"""
 NOT_TIMED = ("io.replacing", "r.cghcall")
 """The first is part of every write, and the second only calls CGHcall, which need not be installed."""
 
@@ -153,9 +158,12 @@ def python_call(name: str, objects: dict[str, Any]) -> Callable[[], Any]:
         # Each run starts from the same cohort, whatever the function stores in it.
         arguments[0] = copied_if(True, arguments[0])
     options = {option: resolve(value) for option, value in CALLS[name][1].items()}
+    function, _, again = name.partition(", ")
+    if not again:
+        forget()
 
     def work() -> None:
-        attrgetter(name)(stx)(*arguments, **options)
+        attrgetter(function)(stx)(*arguments, **options)
         for figure in map(pyplot.figure, pyplot.get_fignums()):
             figure.savefig(io.BytesIO(), dpi=200)
             pyplot.close(figure)

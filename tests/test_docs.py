@@ -92,7 +92,7 @@ def test_every_public_function_is_timed():
     from interfaces import CALLS, NOT_TIMED
 
     functions = {name for name in PUBLIC if inspect.isfunction(attrgetter(name)(stx))}
-    assert functions == {*CALLS, *NOT_TIMED}
+    assert functions == {name.removesuffix(", again") for name in (*CALLS, *NOT_TIMED)}
 
 
 def test_the_shell_page_names_every_option_of_run(capsys):
