@@ -164,3 +164,14 @@ def test_logged_counts_become_counts_and_other_logarithms_stay():
     pd.testing.assert_frame_equal(logged, before)
     mdata["logged"].uns["kind"] = "continuous"
     assert stx.io.read_cohort({"logged": logged}, reference=mdata)["logged"].X.max() < 32
+
+
+def test_a_lone_table_whose_columns_differ_as_features_do_has_to_be_settled():
+    rng = np.random.default_rng(0)
+    table = (
+        pd.DataFrame(rng.normal(8, 2, 40) + rng.normal(size=(30, 40))).add_prefix("m").rename("s{}".format)
+    )
+    with pytest.raises(stx.InputError, match=r"differ as features do.*patients_in"):
+        stx.io.read_cohort({"metabolites": table})
+    for each, options in ((table, {"patients_in": "rows"}), (table.T, {})):
+        assert set(stx.io.read_cohort({"metabolites": each}, **options).obs_names) == set(table.index)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
+from ..._base.errors import InputError
+from ..._base.log import examples
 from ..._core import genes
 from ..._core.cells import squash
 from .._parsing.grid import Grid
@@ -14,6 +16,8 @@ from .._patients.ids import from_barcode, patient_keys
 _FEATURE_ID = re.compile(
     r"(gene|probe|feature|region|cg|rs|ENS[GT]|ILMN|MIMAT)[-_.]?\d+.*|hsa-.*|.*_at|(chr)?\w\w?:\d+-\d+", re.I
 )
+
+_MANY = 10
 
 Orientation = tuple[bool, str]
 """Whether the patients are in rows, and the reason."""
@@ -47,6 +51,21 @@ def _by_features(grid: Grid) -> Orientation | None:
     return _rows_win(columns, rows, "the other axis is named like genes")
 
 
+def _by_default(grid: Grid) -> Orientation:
+    """In columns, unless the values belie it: features differ in their levels far more than patients do."""
+    some = pd.DataFrame(grid.values[:: 1 + len(grid.values) // 200, :: 1 + grid.values.shape[1] // 200])
+    if min(some.shape) >= _MANY:
+        ranks = some.stack().rank().unstack()
+        by_row, by_column = (ranks.mean(axis=axis).var() / ranks.stack().var() for axis in (1, 0))
+        if by_column > 0.5 and by_column > 10 * by_row:
+            raise InputError(
+                f"{grid.label}: no name says whether the patients are in rows or in columns, and its columns "
+                f"({examples(grid.columns.index)}) differ as features do. State patients_in='rows' or "
+                "'columns' (--patients-in)."
+            )
+    return False, "nothing says otherwise; patients_in= changes this"
+
+
 def orient(
     grids: Mapping[str, Grid], known: set[str], stated: Mapping[str, bool], features: Mapping[str, pd.Index]
 ) -> dict[str, Orientation]:
@@ -78,5 +97,5 @@ def orient(
         by_corner = (
             (True, f"the first column is {corner!r}") if PATIENT_CORNER.match(squash(corner)) else None
         )
-        settle(first, by_others or by_corner or (False, "nothing says otherwise; patients_in= changes this"))
+        settle(first, by_others or by_corner or _by_default(grids[first]))
     return found
