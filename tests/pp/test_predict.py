@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import stratomics as stx
 from stratomics import InputError
+from stratomics.pp.values import logged_values
 from stratomics.stats.logrank import logrank
 
 
@@ -100,15 +101,28 @@ def test_a_model_with_phenotypes_takes_other_units_and_flags_strangers(cohort, r
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(None, None, 2)], ids=["mixed", "one subtype"])
-def test_a_new_batch_meets_an_adjusted_fit(cohort, rng, rows):
+@pytest.mark.parametrize("name", ["z", "x"], ids=["new name", "a known batch's name"])
+def test_a_new_batch_meets_an_adjusted_fit(cohort, rng, rows, name):
     subtype, batch = np.arange(180) % 2, np.arange(180) // 60
     values = rng.normal(8, 2, 80) + rng.normal(0, 0.6, (2, 80))[subtype] + rng.normal(0, 0.5, (3, 80))[batch]
     table = cohort(expression=values + rng.normal(0, 0.6, values.shape))["expression"].to_df()
     old, new = cohort(expression=table[:120]), cohort(expression=table[120:][rows])
-    old.obs["batch"], new.obs["batch"] = np.array(["x", "y"])[batch[:120]], "z"
+    old.obs["batch"], new.obs["batch"] = np.array(["x", "y"])[batch[:120]], name
     stx.pp.adjust(old, "batch")
     stx.pp.prepare(old)
     stx.tl.psdf(old, n_subtypes=2, n_chains=2, n_sweeps=20)
     found = stx.tl.predict(old, new)
     assert list(found["subtype"]) == list(old.obs["psdf"][:60][rows])
     assert found["atypical"].mean() < 0.1
+    if rows == slice(None):
+        adjusted = logged_values(stx.pp.conform(old, new)["expression"])
+        assert np.abs(adjusted.mean(axis=0) - logged_values(old["expression"]).mean(axis=0)).max() < 0.25
+
+
+def test_batches_under_any_name_may_be_numbered(cohort, rng):
+    code = np.arange(90) % 3
+    mdata = cohort(expression=rng.normal(size=(90, 40)) + 3 * (code == 1)[:, None])
+    mdata.obs["Charge"] = code
+    stx.pp.adjust(mdata, "Charge")
+    values = logged_values(mdata["expression"])
+    assert abs(values[code == 1].mean() - values[code != 1].mean()) < 0.2

@@ -55,12 +55,18 @@ def _numbers(term: Term, column: pd.Series) -> np.ndarray:
     return (purities_of if is_purity(term.column) else numbers_of)(column, term.column)
 
 
+def _are_codes(column: pd.Series) -> bool:
+    """A few whole numbers that many patients share. As batches, they would take out a slope too."""
+    sizes = column.value_counts()
+    return 2 < len(sizes) <= _MAX_CODES and sizes.median() >= 5 and bool((sizes.index % 1 == 0).all())
+
+
 def _is_measurement(name: str, column: pd.Series) -> bool:
     """Numbers are, unless they name batches. So is text that is mostly numbers, such as ages with ">89"."""
     if pd.api.types.is_bool_dtype(column.dtype) or pd.api.types.is_datetime64_any_dtype(column.dtype):
         return False
     if pd.api.types.is_numeric_dtype(column.dtype):
-        return is_purity(name) or not is_batch_like(name, column)
+        return is_purity(name) or not (is_batch_like(name, column) or _are_codes(column))
     distinct = pd.Series(column.dropna().unique(), dtype=object)
     if not pd.to_numeric(distinct, errors="coerce").notna().mean() > 0.5:
         return False

@@ -11,18 +11,22 @@ from ..stats.shrinkage import shrink
 from ._adjust import patients_with_values
 from ._covariates import coded, find_column, labels_of
 from ._effects import N_AXES, Effects, learned_effects, to_additive
+from .misfits import shared_shifts
 from .values import scale_of, scaled_blocks
 
 MIN_NEW_BATCH = 10
 _MIN_FOR_AXES = 20
+# Of what the fit does not explain, a batch of one subtype shares up to 0.05, and a shifted one 0.18 or more.
+_NAMESAKE_SHARE = 0.15
 _UNNAMED = "(new patients)"
 
 
-def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData) -> None:
+def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData, *, trust: bool) -> None:
     """Give `view`, which holds patients of `new` on the reference's features and scale, its adjustment.
 
     Known batches, slopes and purity take the stored effects, so each patient's result is their own. A new
-    batch is moved onto the reference as a whole, less what an unusual mix of subtypes explains.
+    batch is moved onto the reference as a whole, less what an unusual mix of subtypes explains. Unless names
+    are to be trusted, so is one that has a known batch's name but not its effect.
     """
     if "adjustment" not in reference.uns:
         return
@@ -31,10 +35,19 @@ def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData) -> Non
     columns = [_column(new, view, term.column, term.role, bool(present.any())) for term in effects.terms]
     patients = np.column_stack([coded(*each) for each in zip(effects.terms, columns, strict=True)])
     effects = effects._replace(patients=patients)
+    are_batches = [term.role == "batch" for term in effects.terms]
     for position, column in enumerate(columns):
         if effects.terms[position].role != "batch":
             continue
-        labels = labels_of(column).where(present & (patients[:, position] < 0))
+        labels = labels_of(column).where(present)
+        # A batch that is new in another column would make its patients' known ones look new too.
+        is_judged = (effects.patients[:, are_batches] >= 0).all(axis=1)
+        if is_judged.any() and not trust:
+            effects.store(view)
+            is_namesake = labels.isin(_namesakes(reference, view, name, labels.where(is_judged)))
+            labels = labels.mask(is_namesake, labels + " (new)")
+            effects.patients[is_namesake.to_numpy(), position] = -1
+        labels = labels.where(effects.patients[:, position] < 0)
         sizes = labels.value_counts().sort_index()
         if (small := sizes < MIN_NEW_BATCH).any():
             log.warning(
@@ -46,6 +59,14 @@ def carry_over(reference: AnnData, view: AnnData, name: str, new: MuData) -> Non
             log.info(f"{name}: adjusted for new batches of {column.name!r}: {examples(sizes.index[~small])}.")
             effects = _with_batches(effects, position, labels, list(sizes.index[~small]), view, name)
     effects.store(view)
+
+
+def _namesakes(reference: AnnData, view: AnnData, name: str, labels: pd.Series) -> list[str]:
+    """The batches that are still shifted after their stored effect, as another laboratory's "1" would be."""
+    sizes = labels.value_counts()
+    batches = sizes.index[sizes >= MIN_NEW_BATCH]
+    shares = shared_shifts(reference, view, name, [np.flatnonzero(labels == batch) for batch in batches])
+    return [batch for batch, share in zip(batches, shares, strict=True) if share > _NAMESAKE_SHARE]
 
 
 def _column(new: MuData, view: AnnData, name: str, role: str, warn: bool) -> pd.Series:

@@ -85,7 +85,7 @@ def _conform_view(reference: AnnData, new: MuData, name: str, scale: str) -> Ann
     if arrived:
         pairs = find_features(view, new.mod[name], name, features_in_use(view))
         view.X[np.ix_(cohort_rows(new, name), pairs.index.unique())] = paired_values(new.mod[name], pairs)
-    carry_over(reference, view, name, new)
+    carry_over(reference, view, name, new, trust=scale == "trust")
     if arrived:
         n_patients = int(_patients_with_values(view).sum())
         misfit = None if scale == "trust" else find_misfit(reference, view, name)

@@ -53,13 +53,29 @@ def own_kind(census: Census, reference_kind: str) -> str:
     return reference_kind
 
 
-def find_misfit(reference: AnnData, new: AnnData, name: str) -> Misfit | None:
-    """Compare new raw values, laid on the reference's features, with the reference's."""
-    kind = reference.uns["kind"]
+def _compared(reference: AnnData, new: AnnData) -> np.ndarray:
+    """Some of the features in use that the new patients have."""
     measured = np.zeros(new.n_vars, dtype=bool)
     for columns, block in column_blocks(new):
         measured[columns] = np.isfinite(block).any(axis=0)
-    columns = spread_evenly(np.flatnonzero(measured & features_in_use(reference)), _MAX_FEATURES)
+    return spread_evenly(np.flatnonzero(measured & features_in_use(reference)), _MAX_FEATURES)
+
+
+def shared_shifts(reference: AnnData, new: AnnData, name: str, groups: list[np.ndarray]) -> list[float]:
+    """The `shared_residual` of each group of the new view's rows; 0 where there are too few features."""
+    if not groups or len(columns := _compared(reference, new)) < _MIN_FEATURES:
+        return [0.0] * len(groups)
+    old, values = values_of(reference, name, columns), values_of(new, name, columns)
+    old = old[spread_evenly(np.arange(len(old)), _MAX_PATIENTS)]
+    ordered = sort_rows(old.T)
+    old, values = _places(*ordered, old, own=True)[0], _places(*ordered, values, own=False)[0]
+    return [shared_residual(old, values[rows]) for rows in groups]
+
+
+def find_misfit(reference: AnnData, new: AnnData, name: str) -> Misfit | None:
+    """Compare new raw values, laid on the reference's features, with the reference's."""
+    kind = reference.uns["kind"]
+    columns = _compared(reference, new)
     if not len(columns):
         return None
     everyone = np.ones(new.n_obs, dtype=bool)
