@@ -20,8 +20,8 @@ def configure_process(arguments: Namespace) -> None:
     atexit.register(gc.freeze)
     if CAN_FORK:
         os.register_at_fork(before=gc.freeze)
-    if CAN_FORK and arguments.command == "run":
-        # The run fills the cores itself, and BLAS's idle threads would spin on them.
+    if CAN_FORK and arguments.command in {"run", "validate"}:
+        # The command fills the cores itself, and BLAS's idle threads would spin on them.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     if not vars(arguments).get("scheduler"):
         # anndata would import it wherever it is installed, which takes a fifth of a second.

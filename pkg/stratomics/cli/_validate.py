@@ -64,9 +64,10 @@ def validate(arguments: Namespace) -> list[str]:
         # Naming the two functions imports them.
         with on_all_cores(arguments.n_jobs, lambda: (tl.validate, report.write_validation)):
             new = read_patients(arguments, reference=reference)
-        result = tl.validate(reference, new, **{option: vars(arguments)[option] for option in _OPTIONS})
+        with on_all_cores(arguments.n_jobs):
+            result = tl.validate(reference, new, **{option: vars(arguments)[option] for option in _OPTIONS})
+            report.write_validation(result, drafts / REPORT, title=arguments.title)
         io.write_table(result["subtypes"].round(DECIMALS).set_index("subtype"), drafts / TABLE)
         io.write_table(result["markers"].set_index("subtype"), drafts / MARKERS)
         io.write_table(result["patients"].round(DECIMALS), drafts / SUBTYPES)
-        report.write_validation(result, drafts / REPORT, title=arguments.title)
     return [*result["summary"], f"Report: {out / REPORT}", f"Table, with patients' ids: {out / SUBTYPES}"]

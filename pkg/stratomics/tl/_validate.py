@@ -1,6 +1,7 @@
 """Whether subtypes recur in another cohort."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.paths import FilePath
+from .._base.spreading import started
 from .._core.blocks import dense, spread_evenly
 from .._core.container import make_cohort
 from .._core.validation import (
@@ -141,10 +143,15 @@ def validate(
         lived = survival(
             cohort, CARRIED, **outcome, event_values=event_values, covariates=covariates, rng=seed
         )
-    effects = feature_effects(signature, arrived, new, groups)
+    with started(
+        partial(feature_effects, signature, arrived, new, groups),
+        partial(in_group_proportions, carried, arrived, new, groups, seed),
+    ) as results:
+        agreement = _against_fresh_fit(cohort, new, list(arrived), seed, n_jobs) if refit else None
+        effects, in_group = results()
     markers = _markers(effects, names)
     table = _sizes(signature["subtypes"], patients).assign(
-        **_against_twins(in_group_proportions(carried, arrived, new, groups, seed)),
+        **_against_twins(in_group),
         profile_correlation=[_correlation(effects[effects["code"] == code]) for code in range(len(names))],
         markers_repeated=(markers["p_adjusted"] < _FDR)
         .groupby(markers["subtype"])
@@ -152,7 +159,6 @@ def validate(
         .reindex(names)
         .array,
     )
-    agreement = _against_fresh_fit(cohort, new, list(arrived), seed, n_jobs) if refit else None
     verdicts = _verdicts(table)
     result = Validation(
         subtypes=table.assign(confirmed=verdicts == CONFIRMED, verdict=verdicts.astype(object)),
