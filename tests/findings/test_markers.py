@@ -200,3 +200,13 @@ def test_a_covariate_that_is_the_grouping_leaves_no_marker(planted, caplog):
     mdata.obs["twin"] = mdata.obs["group"]
     assert set(stx.tl.markers(mdata, "group", covariates="twin")["direction"]) == {"none"}
     assert "'twin' can stand for it" in caplog.text
+
+
+def test_numbers_that_an_adjustment_took_for_batches_are_levels():
+    mdata = stx.datasets.tcga_acc()
+    mdata.obs["wave"] = np.arange(mdata.n_obs) % 4
+    mdata.obs["named"] = mdata.obs["wave"].map("wave {}".format)
+    stx.pp.adjust(mdata, "wave", views="expression")
+    by_default = stx.tl.markers(mdata, "COC", views="expression")
+    as_levels = stx.tl.markers(mdata, "COC", views="expression", covariates="named")
+    pd.testing.assert_frame_equal(by_default, as_levels)

@@ -1,5 +1,6 @@
 """The features that set each group apart from the rest."""
 
+import json
 from collections.abc import Iterable
 
 import numpy as np
@@ -140,7 +141,7 @@ def _table(mdata: MuData, grouping: Grouping, covariates: dict[str, list[str]], 
     for name, held in covariates.items():
         rows = cohort_rows(mdata, name)
         codes = grouping.codes[rows]
-        design = _design(_covariates(mdata, held).iloc[rows[codes >= 0]]) if held else None
+        design = _design(_covariates(mdata, held, name).iloc[rows[codes >= 0]]) if held else None
         for code, table in view_tables(mdata.mod[name], name, codes, len(grouping.labels), design, ranked):
             label = grouping.labels[code]
             tables[label].append(table.assign(group=label, view=name))
@@ -167,11 +168,14 @@ def _adjusted_for(mdata: MuData, grouping: Grouping, name: str) -> list[str]:
     return _checked_covariates(mdata, grouping, [column for column in columns if column != grouping.name])
 
 
-def _covariates(mdata: MuData, names: list[str]) -> pd.DataFrame:
+def _covariates(mdata: MuData, names: list[str], view: str) -> pd.DataFrame:
     """Columns of `obs`, or ones that the data give, such as "tcga_site". Numbered batches become levels."""
     columns = {name: mdata.obs[name] if name in mdata.obs else derived_column(mdata, name) for name in names}
     table = pd.DataFrame(columns)
-    return table.astype({name: "category" for name in names if is_batch_like(name, table[name])})
+    terms = json.loads(mdata.mod[view].uns.get("adjustment", {}).get("terms", "[]"))
+    adjusted = {column for column, role, *_ in terms if role == "batch"}
+    batches = [name for name in names if name in adjusted or is_batch_like(name, table[name])]
+    return table.astype(dict.fromkeys(batches, "category"))
 
 
 def _design(covariates: pd.DataFrame) -> np.ndarray:
