@@ -376,6 +376,7 @@ def test_a_process_of_its_own_reads_a_saved_r_object(subtypes, acc_tables, tmp_p
     import rdata
 
     expression = acc_tables["expression"].rename_axis(None)
+    expression.index, expression.columns = (axis.astype(object) for axis in expression.axes)
     rdata.write_rds(tmp_path / "rna.rds", expression)
     signature = stx.tl.signature(stx.datasets.tcga_acc(), key="C1A_C1B", views="expression")
     stx.io.write_signature(signature, tmp_path / "signature.json")

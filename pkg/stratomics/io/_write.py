@@ -92,7 +92,8 @@ def _cells(column: pd.Series, alone: bool) -> list[str]:
         if column.dtype.kind == "O":
             texts = [_text_cell(value, alone) for value in distinct.to_numpy(dtype=object)]
         else:
-            texts = list(distinct.astype(str))
+            # numpy gives single precision its fewest digits, and pandas leaves midnight out of dates.
+            texts = (distinct.to_numpy() if column.dtype.kind == "f" else distinct).astype(str).tolist()
     cells: list[str] = np.array([*texts, "NA"], dtype=object)[codes].tolist()
     return cells
 

@@ -20,7 +20,7 @@ from ..._base.paths import first_line
 Sort = Literal["text", "workbook", "hdf5", "r", "archive", "folder"]
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (
+_DAMAGE: tuple[Any, ...] = (
     *(EOFError, zlib.error, isal_zlib.error, lzma.LZMAError),
     *(gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile),
 )
