@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import stratomics as stx
 from stratomics import InputError
 from stratomics._core import genes
+from stratomics._models.classifier.carrying import arrivals
 from stratomics._models.classifier.gaussian import Gaussian, squared_distances
 from stratomics._models.classifier.panel import choose_panel
 
@@ -219,6 +220,13 @@ def test_z_scores_are_placed_only_in_a_mixed_cohort(predict, new, tumours):
     with pytest.raises(InputError, match=r"not on the scale.*50 or more"):
         predict(z(new)[:1])
     assert len(predict(z(new[::3]), scale="recalibrate")) == 100
+
+
+def test_z_scores_are_not_logged_for_a_fit_on_unlogged_values(cohort, learn, signature, new, tumours):
+    unlogged = learn(tumours[1], expression=2 ** tumours[0][:N_OLD] - 1)
+    z = cohort(expression=(new - new.mean()) / new.std())
+    ours, usual = (arrivals(each, z, "check", ["expression"])["expression"] for each in (unlogged, signature))
+    assert ours.values.min() == usual.values.min() < -2
 
 
 def test_a_centred_cohort_of_one_weak_subtype_is_no_mix(cohort, learn, rng):

@@ -223,7 +223,9 @@ def _measurements(view: View, arrival: Arrival, patients: pd.Index, name: str, s
 
     recalibrate = scale == "recalibrate" and (most or centred or present.sum() >= MIN_TO_RECALIBRATE)
     if recalibrate or most or (centred and keep_profile(view["features"])):
-        logged = np.full(len(values), take_log[present].mean() > 0.5)
+        # Z-scores and ratios lie nearer to a fit's levels once logged, but half of them would be lost.
+        is_signed = np.mean(_sample(values) < 0) > 0.1 * np.mean(_sample(values) > 0)
+        logged = np.full(len(values), take_log[present].mean() > 0.5 and not is_signed)
         arrival = arrival._replace(values=on_scale(view, features, values, Route.AS_IS, logged))
         if logged.any() and values.shape[1] >= _MANY_FEATURES:
             # Libraries differ in depth, which moves all of a patient's logarithms together.
