@@ -113,6 +113,15 @@ def test_the_logarithm_of_calls_is_refused(cohort, rng):
         stx.pp.discretize(cohort(cn=rng.choice([-1022.0, -1022, 0, 1], size=(20, 20))))
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.log1p], ids=["counts", "logged"])
+def test_expression_is_not_taken_for_copy_number(cohort, counts, form):
+    mdata = cohort(cn=form(counts / counts.mean(axis=1, keepdims=True) * 400))
+    with pytest.raises(stx.InputError, match=r"named as copy number.*nearly every patient"):
+        stx.pp.prepare(mdata)
+    stx.pp.prepare(mdata, kinds="absolute")
+    assert mdata["cn"].uns["kind"] == "absolute"
+
+
 def test_genotypes_keep_three_levels(cohort, rng):
     mdata = cohort(snp=rng.integers(0, 3, size=(20, 10)).astype(float))
     stx.pp.prepare(mdata)

@@ -135,7 +135,7 @@ def inferred_kind(view: AnnData, name: str = "", *, copy_number: bool = False, i
         raise InputError(
             f"The {view.n_vars:,} features of view {name!r} all rise and fall together, and the values do "
             f"not show whether that is sequencing depth or biology. To divide it out, prepare the cohort "
-            f"with kinds={{{name!r}: {reads!r}}} (--kind {name}={reads}); to keep it, as in normalised "
+            f"with kinds={{{name!r}: {reads!r}}}; to keep it, as in normalised "
             "values, state 'continuous'. Raw counts are best given for all genes."
         )
     return reads if follows or (follows is None and in_doubt in COUNT_KINDS) else "continuous"

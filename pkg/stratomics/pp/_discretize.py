@@ -135,6 +135,8 @@ def discretize(
         refresh_adjustment(mdata, name, kind[name], source[name])
         rule = choose_rule(mdata.mod[name], name, kind[name], five_levels=five_levels, **cuts[name])
         results[name] = discretize_view(mdata.mod[name], name, rule)
+        if kind[name] in RATIO_KINDS and source[name] == "inferred":
+            _check_is_copy_number(results[name].calls, name, kind[name])
         if not keep_sex_chromosomes:
             on_sex = sex_linked(mdata, name, rule.kind)
             results[name].reasons[on_sex] = REASONS.index("sex chromosome")
@@ -197,6 +199,19 @@ def _check_range(block: np.ndarray, name: str, kind: str) -> None:
         raise InputError(
             f"View {name!r} is of the kind {kind!r}, which cannot be negative, but holds "
             f"{block[negative][0]:g}; state its true kind, or make such values missing."
+        )
+
+
+def _check_is_copy_number(calls: np.ndarray, name: str, kind: str) -> None:
+    """In expression or methylation each feature has its own level, which reads as everyone's gain or loss."""
+    some = calls[:: 1 + len(calls) // 200, :: 1 + calls.shape[1] // 1000]
+    n_called = np.count_nonzero(~np.isnan(some), axis=0)
+    in_all = (np.abs(np.nansum(np.sign(some), axis=0)) > 0.95 * n_called)[n_called >= 20]
+    if len(in_all) >= 100 and in_all.mean() > 0.25:
+        raise InputError(
+            f"View {name!r} is named as copy number, but {in_all.mean():.0%} of its features would be "
+            "gained, or lost, in nearly every patient. Check that it is not expression or methylation; if "
+            f"it is copy number, state kinds={{{name!r}: {kind!r}}}."
         )
 
 

@@ -105,8 +105,8 @@ def _shown_sexes(view: AnnData, name: str, on_sex: np.ndarray, unplaced: np.ndar
             raise InputError(
                 f"Probes of view {name!r} ({examples(view.var_names[columns[marks]])}) are half methylated "
                 "in one group of patients and not in the other, as X is in women, and nothing says where "
-                "they lie. Give a clinical column 'sex', or the probes' positions (genes=, --genes); or use "
-                "them, by preparing the cohort with keep_sex_chromosomes=True (--keep-sex-chromosomes)."
+                "they lie. Give a clinical column 'sex', or the probes' positions (genes=); or use "
+                "them, by preparing the cohort with keep_sex_chromosomes=True."
             )
     return sexes
 

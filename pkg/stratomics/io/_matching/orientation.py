@@ -61,7 +61,7 @@ def _by_default(grid: Grid) -> Orientation:
             raise InputError(
                 f"{grid.label}: no name says whether the patients are in rows or in columns, and its columns "
                 f"({examples(grid.columns.index)}) differ as features do. State patients_in='rows' or "
-                "'columns' (--patients-in)."
+                "'columns'."
             )
     return False, "nothing says otherwise; patients_in= changes this"
 

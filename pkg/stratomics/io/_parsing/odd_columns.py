@@ -37,7 +37,7 @@ def refuse_only_words(grid: Grid, known: Collection[str], fewest: int) -> None:
     if all(re.fullmatch(r"\D*[^\W\d_]{3}\D*", name) and loose(name) not in known for name in names):
         raise InputError(
             f"{grid.label} may not be a matrix: its columns ({examples(names, 6)}) are words that no other "
-            "table lists as patients. If they are patients, state patients_in='columns' (--patients-in); "
+            "table lists as patients. If they are patients, state patients_in='columns'; "
             "if they are features, 'rows'."
         )
 
