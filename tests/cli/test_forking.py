@@ -53,6 +53,20 @@ def test_a_job_runs_beside_the_block_and_is_done_here_if_its_process_dies(dies):
 
 
 @forks
+def test_an_inner_block_takes_no_core_that_an_outer_one_is_using():
+    begun, free = multiprocessing.Event(), multiprocessing.Event()
+    with forked([lambda: (begun.set(), free.wait(30))], 1):
+        assert begun.wait(30)
+        begun.clear()
+        with forked([os.getpid] * 2, 1) as results:
+            assert results() == [os.getpid()] * 2
+        with forked([begun.set], 1):
+            assert not begun.wait(0.1)
+            free.set()
+            assert begun.wait(30)
+
+
+@forks
 def test_no_process_outlives_an_interrupted_block():
     before = multiprocessing.active_children()
     with pytest.raises(KeyboardInterrupt), forked([signal.pause] * 2, 2):

@@ -20,6 +20,8 @@ _MOST_PROCESSES = 6
 _TICKET_BYTES = 2
 _MOST_TICKETS = 2048  # The smallest pipe holds 4,096 bytes.
 _STOPS = (signal.SIGINT, signal.SIGTERM)
+_busy: list[IO[bytes]] = []
+"""For each process of the open blocks, the oldest first, a pipe that ends when it has no more to do."""
 
 
 class _Done(NamedTuple):
@@ -34,11 +36,11 @@ def forked(jobs: Sequence[Job], n_processes: int) -> Iterator[Results]:
     """Start the jobs in other processes. This one joins in when it asks for the results.
 
     Results, log and errors are those of running the jobs in turn: what a process fails to deliver is done
-    again here. No process outlives the block.
+    again here. No process outlives the block. At most `n_processes` work at a time, with those of enclosing
+    blocks: more would slow down this one, for which all else waits.
     """
-    n_processes = min(n_processes, len(jobs), _MOST_PROCESSES) if CAN_FORK else 0
     with ExitStack() as tidy:
-        if not n_processes:
+        if not (CAN_FORK and n_processes and jobs):
             yield tidy.enter_context(in_turn(jobs))
             return
         # Whoever is free takes the next job's number from this pipe.
@@ -47,14 +49,15 @@ def forked(jobs: Sequence[Job], n_processes: int) -> Iterator[Results]:
             issuer.write(b"".join(at.to_bytes(_TICKET_BYTES) for at in range(len(jobs))[:_MOST_TICKETS]))
         receivers = []
         with suppress(OSError):
-            for _ in range(n_processes):
-                receivers.append(_fork(jobs, tickets, tidy))
+            for _ in range(min(n_processes, len(jobs), _MOST_PROCESSES)):
+                ahead = _busy[-n_processes] if len(_busy) >= n_processes else None
+                receivers.append(_fork(jobs, tickets, ahead, tidy))
 
         def results() -> list[Any]:
             done = dict(_take_jobs(jobs, tickets))
             for receiver in receivers:
                 with suppress(EOFError, pickle.UnpicklingError):
-                    done |= pickle.load(receiver)
+                    done |= pickle.load(receiver) if len(done) < len(jobs) else {}
             return [_reported(done[at]) if at in done else job() for at, job in enumerate(jobs)]
 
         yield results
@@ -65,29 +68,38 @@ def _pipe(tidy: ExitStack, buffering: int = -1) -> list[IO[bytes]]:
     return [tidy.enter_context(os.fdopen(end, mode, buffering)) for end, mode in ends]
 
 
-def _fork(jobs: Sequence[Job], tickets: IO[bytes], tidy: ExitStack) -> IO[bytes]:
-    """Start a process, and return the pipe through which it delivers."""
-    receiver, sender = _pipe(tidy)
-    process = multiprocessing.get_context("fork").Process(target=_work, args=(jobs, tickets, sender))
+def _fork(jobs: Sequence[Job], tickets: IO[bytes], ahead: IO[bytes] | None, tidy: ExitStack) -> IO[bytes]:
+    """Start a process that works once the pipe `ahead` has ended, and return the one it delivers through."""
+    (receiver, sender), (watched, busy) = _pipe(tidy), _pipe(tidy)
+    context = multiprocessing.get_context("fork")
+    process = context.Process(target=_work, args=(jobs, tickets, ahead, busy, sender))
     # Python would swallow a Ctrl-C that came in the middle of a fork, or print it from the new process.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
     try:
         process.start()
         tidy.callback(process.join)
         tidy.callback(process.kill)
+        _busy.append(watched)
+        tidy.callback(_busy.remove, watched)
     finally:
         sender.close()
+        busy.close()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return receiver
 
 
-def _work(jobs: Sequence[Job], tickets: IO[bytes], sender: IO[bytes]) -> None:
+def _work(
+    jobs: Sequence[Job], tickets: IO[bytes], ahead: IO[bytes] | None, busy: IO[bytes], sender: IO[bytes]
+) -> None:
     for number in _STOPS:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     with suppress(Exception), spreading_by(in_turn), sender:
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        done = {at: outcome for at, outcome in _take_jobs(jobs, tickets) if outcome.error is None}
+        with busy:
+            if ahead:
+                ahead.read()
+            done = {at: outcome for at, outcome in _take_jobs(jobs, tickets) if outcome.error is None}
         # This protocol streams arrays without a copy.
         pickle.dump(done, sender, protocol=5)
 
