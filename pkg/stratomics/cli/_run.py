@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> list[str]:
             _steps.check_model_options(arguments)
             for name in _NEEDED_LATER:
                 import_module(name, "stratomics")
-            genes.table()
+            genes.rows_of([""])  # A first look-up indexes the table of genes.
 
         # The check loads the model, which can wait only where other processes read the files meanwhile.
         if not arguments.files:
@@ -76,16 +76,14 @@ def _write_results(
     with provenance.unchanging():
         # Digested once here, the views need not be in each process.
         fitted(cohort, key)
-        with started(partial(_steps.learn_signature, cohort, key, arguments)) as learned:
+        with started(partial(_steps.write_signature, cohort, key, arguments, drafts / SIGNATURE)) as learned:
             _steps.analyse(cohort, key, arguments, resources)
             summary = _steps.summarise(cohort, key, arguments)
             files = partial(io.write, cohort, drafts / RESULT), partial(_write_tables, cohort, key, drafts)
             with started(*files) as written:
                 with _steps.optional("The report", arguments):
                     report.write(cohort, drafts / REPORT, key=key)
-                if signature := learned()[0]:
-                    with _steps.optional("The signature", arguments):
-                        io.write_signature(signature, drafts / SIGNATURE)
+                learned()
                 written()
     return summary
 

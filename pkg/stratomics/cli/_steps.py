@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Any
 
 from mudata import MuData
@@ -12,7 +13,6 @@ from .. import io, pp, report, tl
 from .._base import checks
 from .._base.errors import InputError
 from .._base.log import log
-from .._core.signature import Signature
 from .._core.store import find_key
 from .._core.views import view_names
 from .._models import registry
@@ -175,12 +175,11 @@ def summarise(cohort: MuData, key: str, arguments: Namespace) -> list[str]:
     return summary
 
 
-def learn_signature(cohort: MuData, key: str, arguments: Namespace) -> Signature | None:
+def write_signature(cohort: MuData, key: str, arguments: Namespace, path: Path) -> None:
     fit = registry.fitted(cohort, key)
     if len(fit.sizes) > 1 and fit.features:
         with optional("The signature", arguments):
-            return tl.signature(cohort, key=key)
-    return None
+            io.write_signature(tl.signature(cohort, key=key), path)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 
 import pandas as pd
 
@@ -70,19 +71,23 @@ def orient(
     grids: Mapping[str, Grid], known: set[str], stated: Mapping[str, bool], features: Mapping[str, pd.Index]
 ) -> dict[str, Orientation]:
     """Each table's orientation, given the keys of the patients known so far and the features of a fit."""
-    keys = {
-        name: [patient_keys(axis.index) for axis in (own.rows, own.columns)] for name, own in grids.items()
-    }
     known, found = set(known), dict[str, Orientation]()
+
+    @cache  # Those of 20,000 genes are slow to make, and seldom needed.
+    def keys_on(name: str, in_rows: bool) -> set[str]:
+        return patient_keys((grids[name].rows if in_rows else grids[name].columns).index)
+
+    def keys(name: str) -> list[set[str]]:
+        return [keys_on(name, True), keys_on(name, False)]
 
     def settle(name: str, orientation: Orientation | None) -> bool:
         if orientation is not None:
             found[name] = orientation
-            known.update(keys[name][not orientation[0]])
+            known.update(keys_on(name, bool(orientation[0])))
         return orientation is not None
 
     def matching(name: str, others: set[str]) -> Orientation | None:
-        rows, columns = (len(axis & others) / max(1, len(axis)) for axis in keys[name])
+        rows, columns = (len(axis & others) / max(1, len(axis)) for axis in keys(name))
         return _rows_win(rows, columns, "they match the patients of another table")
 
     for name, grid in grids.items():
@@ -92,8 +97,8 @@ def orient(
         if is_matched or any(settle(name, _by_features(grids[name])) for name in open_names):
             continue
         first, corner = open_names[0], grids[open_names[0]].corner
-        others = set[str]().union(*(axis for name in open_names[1:] for axis in keys[name]))
-        by_others = None if all(axis & others for axis in keys[first]) else matching(first, others)
+        others = set[str]().union(*(axis for name in open_names[1:] for axis in keys(name)))
+        by_others = None if all(axis & others for axis in keys(first)) else matching(first, others)
         by_corner = (
             (True, f"the first column is {corner!r}") if PATIENT_CORNER.match(squash(corner)) else None
         )
