@@ -25,12 +25,12 @@ from threadpoolctl import threadpool_limits
 import cohorts
 import peers
 import stratomics as stx
+from stratomics._models.psdf.chain import FusionData, FusionSampler
 from stratomics._models.psdf.fit import DEFAULT_SWEEPS
 from stratomics._models.psdf.inputs import gather
-from stratomics.kernels.fusion.layout import lay_out
-from stratomics.kernels.fusion.sampler import FusionSampler
+from stratomics._models.psdf.subtypes import space_of
 
-N_CHAINS = 4
+N_CHAINS = 8
 STEPMIX_CLASSES = 10
 
 
@@ -50,12 +50,13 @@ def per_step(run: Callable[[int], object], n_steps: int) -> float:
 
 def our_sweep(mdata: MuData) -> float:
     """Whole default chains: the start, burn-in, every move and the recording of draws."""
-    layout = lay_out(gather(mdata, list(mdata.mod), "redundancy").calls)
+    inputs = gather(mdata, list(mdata.mod), "redundancy")
+    data = FusionData.of(inputs, space_of(mdata, inputs.names, inputs.rows, (0, 1)))
     sampler = FusionSampler(DEFAULT_SWEEPS, DEFAULT_SWEEPS // 2)
 
     def chains() -> None:
         for rng in np.random.default_rng(0).spawn(N_CHAINS):
-            sampler.advance(layout, sampler.start(layout, rng), rng, 0, DEFAULT_SWEEPS)
+            sampler.advance(data, sampler.start(data, rng), rng, 0, DEFAULT_SWEEPS)
 
     return least_cpu(chains) / (N_CHAINS * DEFAULT_SWEEPS)
 

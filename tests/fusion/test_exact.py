@@ -1,6 +1,7 @@
 """The sampler against exact posteriors, whole and one move at a time."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from fusion_enumeration import canonical, exact_means
 from stratomics.kernels.fusion import sampler
 from stratomics.kernels.fusion.layout import ViewCalls, lay_out, level_frequencies
-from stratomics.kernels.fusion.sampler import FusionSampler, sweep
+from stratomics.kernels.fusion.sampler import state_at, sweep
 from stratomics.kernels.fusion.sweep import TRACED, Moves
 from stratomics.kernels.fusion.workspace import allocate
 
@@ -19,7 +20,7 @@ TOLERANCE = 0.01
 CASES = json.loads(Path(__file__).with_name("exact_posteriors.json").read_text())
 """Tiny problems solved by enumerating every state, by other code than `fusion_enumeration`."""
 MIXES = {
-    "default": Moves(),
+    "balanced": Moves(relinks=10),
     "relink dominant": Moves(relinks=40, split_merges=0),
     "split-merge dominant": Moves(relinks=0, split_merges=12),
 }
@@ -45,15 +46,21 @@ def tiny_cohort(n_views, n_patients):
 
 def sampled_means(views, moves, fusion_prior, prior_mass, *, start=None, n_sweeps=150_000):
     layout, rng = lay_out(views), np.random.default_rng(0)
-    masses = prior_mass and (prior_mass,) * len(views)
-    state = FusionSampler(2, 1, fusion_prior, masses).start(layout, rng) | (start or {})
+    labels = rng.integers(16, size=(1, len(layout.flags))).repeat(len(views), axis=0)
+    fused = np.full(labels.shape, len(views) > 1 and fusion_prior != 0)
+    masses = [prior_mass or 12.0] * len(views)
+    state = state_at(layout, labels, fused, 0.5 if fusion_prior is None else fusion_prior, masses) | (
+        start or {}
+    )
     moves = moves._replace(learn_fusion_prior=fusion_prior is None, learn_prior_mass=prior_mass is None)
-    state, _ = sweep(layout, state, moves, 500, rng)
-    _, tallies = sweep(layout, state, moves, n_sweeps, rng)
+    _, tallies = sweep(layout, state, moves, 500, n_sweeps, rng)
+    both = [(one & two).mean(axis=0) for one, two in combinations(tallies.fused.swapaxes(0, 1), 2)]
+    # Where the Gibbs step runs, its own chances must give the answer that the draws give.
+    estimates = [np.reshape(both, tallies.p_fused.shape), *([tallies.p_fused / n_sweeps] * moves.gibbs)]
     labels = tallies.labels.reshape(n_sweeps, -1)
     return {
         "together": (labels[:, :, None] == labels[:, None]).mean(axis=0),
-        "fused": tallies.fused / n_sweeps,
+        "fused": np.array(estimates),
         "fusion_prior": tallies.trace[:, TRACED.index("fusion_prior")].mean(),
         "log_mass": np.log(tallies.trace[:, len(TRACED) :]).mean(axis=0),
         "p_selected": tallies.p_selected[layout.stored_as] / n_sweeps,
@@ -64,7 +71,8 @@ def assert_close(sampled, exact):
     for name, value in exact.items():
         # The log mass ranges over 5.3, and moves by short steps.
         tolerance = 6 * TOLERANCE if name == "log_mass" else TOLERANCE
-        np.testing.assert_allclose(sampled[name].ravel(), np.ravel(value), atol=tolerance, err_msg=name)
+        for estimate in sampled[name] if name == "fused" else [sampled[name]]:
+            np.testing.assert_allclose(estimate.ravel(), np.ravel(value), atol=tolerance, err_msg=name)
 
 
 def starting_at(labels, fused):
@@ -97,7 +105,7 @@ def test_split_merge_alone_gives_the_posterior_given_who_is_fused(fused):
 @pytest.mark.parametrize("labels", [[[0, 0, 1, 1], [0, 0, 0, 1]], [[0, 1], [0, 1], [0, 0]]])
 def test_relink_alone_gives_the_posterior_given_each_views_partition(labels):
     views = tiny_cohort(*np.shape(labels))
-    moves, start = Moves(gibbs=False, split_merges=0), starting_at(labels, np.zeros_like(labels))
+    moves, start = Moves(gibbs=False, relinks=10, split_merges=0), starting_at(labels, np.zeros_like(labels))
     exact = exact_means(views, 0.4, 1.5, lambda _, state: [list(canonical(row)) for row in state] == labels)
     assert_close(sampled_means(views, moves, 0.4, 1.5, start=start), exact)
 
@@ -113,7 +121,7 @@ def test_the_learned_fusion_prior_and_prior_masses(shape):
 def test_a_missing_view_is_a_row_of_missing_cells():
     views = tiny_cohort(2, 3)
     views[1].codes[2] = -1
-    assert_close(sampled_means(views, Moves(), 0.4, 1.5), exact_means(views, 0.4, 1.5))
+    assert_close(sampled_means(views, Moves(relinks=10), 0.4, 1.5), exact_means(views, 0.4, 1.5))
 
 
 @pytest.mark.parametrize("mix", MIXES)
@@ -126,7 +134,7 @@ def test_the_reference_posteriors(name, mix):
     ]
     sampled = sampled_means(views, MIXES[mix], case["fusion_prior"], case["prior_mass"], n_sweeps=60_000)
     n = len(case["p_fused"])
-    sampled["fused"] = sampled["fused"][0]
+    sampled["fused"] = sampled["fused"][:, 0]
     sampled["together"] = np.array(
         [sampled["together"][v * n : (v + 1) * n, v * n : (v + 1) * n] for v in range(len(views))]
     )
@@ -141,8 +149,7 @@ def test_the_reference_posteriors(name, mix):
 def test_running_out_of_room_for_clusters_changes_nothing(monkeypatch):
     codes = np.repeat(np.random.default_rng(0).integers(3, size=(70, 300)), 2, axis=0)
     layout, rooms = lay_out([view_of(codes, np.ones(300))]), []
-    start = FusionSampler(2, 1, 0.5, (0.5,)).start(layout, np.random.default_rng(0))
-    start |= starting_at([[0] * 140], [[0] * 140])
+    start = state_at(layout, np.zeros((1, 140), dtype=int), np.zeros((1, 140), dtype=bool), 0.4, [0.5])
 
     def run(least_room):
         def recorded(layout, state, n_slots):
@@ -150,7 +157,7 @@ def test_running_out_of_room_for_clusters_changes_nothing(monkeypatch):
             return allocate(layout, state, max(n_slots, least_room))
 
         monkeypatch.setattr(sampler, "allocate", recorded)
-        return sweep(layout, start, Moves(learn_prior_mass=False), 150, np.random.default_rng(1))[0]
+        return sweep(layout, start, Moves(learn_prior_mass=False), 0, 150, np.random.default_rng(1))[0]
 
     roomy = run(200)
     assert len(rooms) == 1

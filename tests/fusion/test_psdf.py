@@ -149,8 +149,9 @@ def test_a_saved_fit_is_whole(acc_fit, tmp_path):
 
 
 def test_chains_are_added_up_to_the_budget_and_disagreement_is_said(monkeypatch, caplog):
-    monkeypatch.setattr(posterior, "AIMED_FLIPS", 1e-9)
+    monkeypatch.setattr(posterior, "_AIMED_FLIPS", 1e-9)
     monkeypatch.setattr(posterior, "SWEEP_BUDGET", 48)
+    monkeypatch.setattr(posterior, "_FIRST_CHAINS", 8)
     mdata = stx.pp.discretize(stx.datasets.tcga_acc(), copy=True)
     with caplog.at_level(logging.WARNING, "stratomics"):
         stx.tl.psdf(mdata, n_sweeps=4)

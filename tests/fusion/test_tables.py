@@ -10,7 +10,7 @@ from stratomics.kernels.compiler.record import as_record
 from stratomics.kernels.fusion.clusters import recount
 from stratomics.kernels.fusion.layout import MAX_EXPONENT, ViewCalls, lay_out, level_counts, level_frequencies
 from stratomics.kernels.fusion.predictive import score_one
-from stratomics.kernels.fusion.sampler import FusionSampler
+from stratomics.kernels.fusion.sampler import state_at
 from stratomics.kernels.fusion.tables import fill_rows, move_patient, reset_tables
 from stratomics.kernels.fusion.workspace import allocate
 
@@ -48,7 +48,7 @@ def errors(codes, weights, mass, rng):
     view = ViewCalls(codes, level_frequencies(codes, codes.max() + 1), weights)
     layout = lay_out([view])
     before, after = rng.integers(N_CLUSTERS, size=(2, len(codes)))
-    state = FusionSampler(2, 1, prior_mass=(mass,)).start(layout, rng)
+    state = state_at(layout, before[None], np.zeros((1, len(codes)), dtype=bool), 0.5, [mass])
     arrays = allocate(layout, state | {"labels": before[None], "beta": np.ones(N_CLUSTERS)}, N_CLUSTERS)
     found = np.zeros((len(codes), N_CLUSTERS))
     scores_after_moving(layout, arrays, after, found)
@@ -81,7 +81,7 @@ def test_a_much_repeated_feature_does_not_coarsen_the_others():
     codes = np.repeat(rng.integers(3, size=(30, 50), dtype=np.int8), [3000] + [1] * 49, axis=1)
     layout = lay_out([ViewCalls(codes, level_frequencies(codes, 3), np.ones(3049))])
     assert layout.copies.max() == MAX_EXPONENT
-    assert np.array_equal(np.bincount(layout.stored_as), layout.copies)
+    assert np.array_equal(np.bincount(layout.stored_as, minlength=len(layout.copies)), layout.copies)
 
 
 @pytest.mark.slow

@@ -15,18 +15,17 @@ from ..._core.copying import copied_if
 from ..._core.store import new_key
 from ..._core.views import view_names
 from ...chains import Runner
-from ...kernels.fusion.layout import lay_out
-from ...kernels.fusion.sampler import FusionSampler
 from ...pp.stale import refuse_off_rule
 from ..protocol import Fit
+from .chain import FusionData, FusionSampler
 from .estimator import MAX_SUBTYPES
 from .inputs import gather
 from .model import MODEL
 from .posterior import MOST_FLIPS, sample
 from .results import store
-from .subtypes import find_subtypes
+from .subtypes import find_subtypes, space_of
 
-DEFAULT_SWEEPS = 30
+DEFAULT_SWEEPS = 12
 
 
 def fit_psdf(
@@ -75,11 +74,11 @@ def fit_psdf(
     # With more threads a matrix product sums in another order, and one seed would give several results.
     with threadpool_limits(1), ThreadPoolExecutor(runner.n_jobs) as pool:
         inputs = gather(mdata, names, feature_weights, pool.map)
-        layout = lay_out(inputs.calls)
+        given = None if feature_weights == "redundancy" else feature_weights
+        space = space_of(mdata, names, inputs.rows, pair, given, pool.map)
         with runner:
-            posterior = sample(runner, layout, sampler, seed, pair, n_chains)
-            given = None if feature_weights == "redundancy" else feature_weights
-            subtypes = find_subtypes(mdata, inputs, pair, given, n_subtypes, runner, pool.map)
+            posterior = sample(runner, FusionData.of(inputs, space), sampler, seed, pair, n_chains)
+            subtypes = find_subtypes(mdata, inputs, space, pair, n_subtypes, runner)
         mdata, effort = copied_if(copy, mdata), {"n_chains": posterior.n_chains, "n_sweeps": n_sweeps}
         store(mdata, key, inputs, posterior, subtypes, pair, params | effort, pool.map)
     _announce(mdata, key, n_subtypes)

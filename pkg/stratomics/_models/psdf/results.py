@@ -183,7 +183,7 @@ def similarity_among(partitions: np.ndarray, positions: np.ndarray) -> np.ndarra
 
 def _spread_between_chains(posterior: Posterior) -> dict[str, float]:
     """The standard deviation between chains, averaged over patients or features."""
-    spread = {"p_fused": posterior.means["fused"], "p_selected": posterior.means["p_selected"]}
+    spread = {name: posterior.means[name] for name in ("p_fused", "p_selected")}
     return {
         name: float(means.std(axis=0, ddof=1).mean()) if len(means) > 1 and means.size else np.nan
         for name, means in spread.items()

@@ -12,6 +12,7 @@ from ..factors import Factors
 _MAX_DEFINING = 10_000
 _TESTED_COVERAGE = 0.9
 _N_DONORS = 32
+_ABOVE_NOISE = 1.5
 
 
 class Space(NamedTuple):
@@ -45,6 +46,17 @@ class Space(NamedTuple):
     @property
     def points(self) -> np.ndarray:
         return self.factors.scores
+
+    @property
+    def rank(self) -> int:
+        """The most factors that any view has clearly above its noise."""
+        ranks = [0]
+        for position, has in enumerate(self.unshrunk.present):
+            own = self.unshrunk.view == position
+            variances = self.unshrunk.scores[has][:, own].var(axis=0) if has.any() else np.zeros(0)
+            noise = variances.min() if len(variances) == CONSTANTS.n_factors else 0
+            ranks.append(int(np.sum(variances > _ABOVE_NOISE * noise)))
+        return max(ranks)
 
     def measured(self, among: np.ndarray) -> Factors:
         """Of a mask of views, those that nearly all defining patients have, in those who have them all."""

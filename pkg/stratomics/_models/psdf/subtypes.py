@@ -107,13 +107,11 @@ def has_structure(mdata: MuData, views: list[str]) -> bool:
 def find_subtypes(
     mdata: MuData,
     inputs: FusionInput,
+    space: Space,
     pair: tuple[int, int],
-    weights: str | None,
     n_subtypes: int | None,
     runner: Runner,
-    each: Mapper,
 ) -> Subtypes:
-    space = space_of(mdata, inputs.names, inputs.rows, pair, weights, each)
     points, defining = space.points, space.defining
     p_value = p_value_of(mdata, inputs.names, space, runner)
     replication = replicate(points[defining], runner)

@@ -26,7 +26,7 @@ from ..mixed.specification import Size, finite_mixture_model
 from ..mixed.storing import announce
 from ..mixed.variables import Names, Source, genomic_views
 from ..psdf.inputs import gather
-from ..psdf.subtypes import find_subtypes
+from ..psdf.subtypes import find_subtypes, space_of
 
 
 def fit_two_stage(
@@ -112,7 +112,9 @@ def _subtypes_within(part: MuData, subgroup: str, runner: Runner) -> tuple[pd.Da
     """The fields and evidence that `tl.psdf` would give. Its subtypes need none of its chains."""
     with threadpool_limits(1):
         inputs = gather(part, list(part.mod), None)
-        found = find_subtypes(part, inputs, (0, min(1, len(part.mod) - 1)), None, None, runner, map)
+        pair = (0, min(1, len(part.mod) - 1))
+        space = space_of(part, inputs.names, inputs.rows, pair)
+        found = find_subtypes(part, inputs, space, pair, None, runner)
     names = np.array([f"{subgroup}.{number + 1}" for number in range(found.labels.max() + 1)], dtype=object)
     columns = {
         "subtype": names[found.labels],

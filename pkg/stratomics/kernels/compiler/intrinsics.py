@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-PADDING = 64
+PADDING = 32
 """`dot_products` works on runs of columns whose length is a multiple of this."""
 
 _SAME_BITS = {
@@ -32,6 +32,16 @@ def reinterpret(typing_context: Any, value: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
 
     return _SAME_BITS[value](value), generate
+
+
+@intrinsic
+def where(typing_context: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """One of two int16s, without a branch. Its type keeps numba from doing the loop around it in int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return types.int16(types.boolean, types.int16, types.int16), generate
 
 
 _INT = ir.IntType(32)

@@ -90,12 +90,14 @@ def log_likelihood(work: Any, view: int, factors: np.ndarray) -> float:
 
 
 @kernel
-def update_prior_mass(work: Any, view: int, rng: np.random.Generator) -> None:
-    """A random-walk step on log a. It leaves `work.evidence` out of date."""
-    current = work.prior_mass[view]
-    # Long steps bring a chain down from its start; short ones suit the narrow posterior.
-    step = 0.8 if rng.random() < 0.5 else 0.15
-    proposed = current * np.exp(step * (2 * rng.random() - 1))
+def update_prior_mass(work: Any, view: int, longest: float, rng: np.random.Generator) -> None:
+    """A step of a guided walk on log a (Gustafson 1998). It leaves `work.evidence` out of date.
+
+    The walk keeps its direction until a step is refused, so it crosses from a far start without turning back.
+    """
+    current, direction = work.prior_mass[view], work.mass_direction[view]
+    proposed = current * np.exp(direction * longest * rng.random())
+    work.mass_direction[view] = -direction
     if not MIN_PRIOR_MASS <= proposed <= MAX_PRIOR_MASS:
         return
     work.prior_mass[view] = proposed
@@ -103,6 +105,7 @@ def update_prior_mass(work: Any, view: int, rng: np.random.Generator) -> None:
     log_ratio = log_likelihood(work, view, work.proposed_factor)
     log_ratio -= log_likelihood(work, view, work.log_bayes_factor)
     if np.log(rng.random()) < log_ratio:
+        work.mass_direction[view] = direction
         copy_scaled(
             work.proposed_factor[features_of(work, view)], 1.0, work.log_bayes_factor[features_of(work, view)]
         )
@@ -120,4 +123,4 @@ def update_switches(work: Any, rng: np.random.Generator) -> None:
         n_on = 0
         for _ in range(copies[feature]):
             n_on += rng.random() < chances[feature]
-        work.switched_on[feature] = n_on / copies[feature]
+        work.switched_on[feature] = n_on / max(copies[feature], 1)

@@ -12,6 +12,8 @@ from .prior import TINY, unfused_probability
 from .tables import move_patient
 from .workspace import ALPHA, BETA_REST, BLOCK, FUSION_PRIOR, GAMMA
 
+_NEGLIGIBLE = 1e-9
+
 
 @leaf
 def sum_agreeing(work: Any, position: int, agree: float) -> float:
@@ -80,6 +82,29 @@ def full_conditional(work: Any, patient: int, member: int) -> float:
     return total
 
 
+@kernel
+def _add_p_fused(work: Any, patient: int, total: float, sums: np.ndarray) -> None:
+    """After `full_conditional`, add each pair of views' chance of being fused, which varies less than a draw.
+
+    Given the fused set's cluster, the views agree independently, and any set with a pair is large enough.
+    """
+    n_views, agree = len(work.labels), np.sqrt(work.scalars[FUSION_PRIOR])
+    for position in range(work.n_clusters + 1):
+        odds = work.odds[n_views, position]
+        if odds > _NEGLIGIBLE * total:
+            weight, pair = odds / (total * sum_agreeing(work, position, agree)) * work.agreeing[0, 0], 0
+            for one in range(n_views):
+                first = weight * _agreement(work.likelihood[one, position], agree)
+                for two in range(one + 1, n_views):
+                    sums[pair, patient] += first * _agreement(work.likelihood[two, position], agree)
+                    pair += 1
+
+
+@leaf
+def _agreement(likelihood: float, agree: float) -> float:
+    return agree * likelihood / (agree * likelihood + (1 - agree))
+
+
 @leaf
 def _pick(odds: np.ndarray, target: float, last: int) -> int:
     chosen = 0
@@ -133,8 +158,8 @@ def _draw_assignment(work: Any, patient: int, total: float, rng: np.random.Gener
 
 
 @kernel
-def update_patients(work: Any, rng: np.random.Generator) -> bool:
-    """One pass over the cohort. False if the slots ran out."""
+def update_patients(work: Any, p_fused: np.ndarray, is_recorded: bool, rng: np.random.Generator) -> bool:
+    """One pass over the cohort, which may add to `p_fused`, pairs by patients. False if the slots ran out."""
     n_views, n_patients = work.labels.shape
     for patient in range(n_patients):
         if not has_room(work):
@@ -148,7 +173,10 @@ def update_patients(work: Any, rng: np.random.Generator) -> bool:
             if is_empty(work.seats, work.labels[view, patient]):
                 work.scalars[BETA_REST] += close_cluster(work, work.labels[view, patient])
 
-        _draw_assignment(work, patient, full_conditional(work, patient, member), rng)
+        total = full_conditional(work, patient, member)
+        if is_recorded:
+            _add_p_fused(work, patient, total, p_fused)
+        _draw_assignment(work, patient, total, rng)
 
         for view in range(n_views):
             old, new = work.labels[view, patient], work.per_view[view]

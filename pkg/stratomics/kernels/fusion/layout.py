@@ -90,7 +90,9 @@ def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
     has_gaps = counts.sum(axis=1) < present.sum()
     n_seen = (counts > 0).sum(axis=1)
     order = np.lexsort((-n_seen, ~has_gaps))
-    kept, counts, n_seen = first[order], counts[order], n_seen[order]
+    # Whole vectors of features, on whole cache lines. The extra ones repeat the last, and have no copies.
+    padded = np.pad(order, (0, -len(order) % PADDING), mode="edge")
+    kept, counts, n_seen = first[padded], counts[padded], n_seen[order]
 
     ranked = np.argsort(-counts, axis=1, kind="stable").astype(np.int8)
     frequencies = np.where(view.frequencies[kept] > 0, view.frequencies[kept], 1.0)
@@ -98,8 +100,9 @@ def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
         [has_gaps.sum()]
         + [np.flatnonzero(n_seen > plane).max(initial=-1) + 1 for plane in range(1, n_planes)]
     )
+    widths += -widths % PADDING
     starts = np.cumsum(widths) - widths
-    n_columns = -(-widths.sum() // PADDING) * PADDING
+    n_columns = widths.sum()
 
     codes = view.codes.take(kept, axis=1)
     flags = np.zeros((len(codes), n_columns), dtype=np.uint8)
@@ -110,7 +113,7 @@ def _lay_out_view(view: ViewCalls, n_planes: int) -> Layout:
         flags[:, columns] = codes[:, :width] == ranked[:width, plane]
         column_frequency[columns] = frequencies[np.arange(width), ranked[:width, plane]]
 
-    copies = np.bincount(member_of, minlength=len(kept))[order]
+    copies = np.bincount(np.argsort(order)[member_of], minlength=len(kept))
     exponents = view.weights[kept] * copies
     return Layout(
         flags=flags,

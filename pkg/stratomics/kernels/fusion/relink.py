@@ -44,11 +44,24 @@ def _seat_link(seats: np.ndarray, view: int, partner: int, side: int, sign: int)
 
 
 @kernel
+def list_members(work: Any) -> None:
+    """Chain each view's patients by cluster, ending in -1, so that a try visits only its two."""
+    n_views, n_patients = work.labels.shape
+    for view in range(n_views):
+        first, following = work.first_member[view], work.next_member[view]
+        for slot in range(len(first)):
+            first[slot] = -1
+        for patient in range(n_patients):
+            slot = work.labels[view, patient]
+            following[patient], first[slot] = first[slot], patient
+
+
+@kernel
 def _propose_links(
     work: Any, view: int, pair: tuple[int, int], rng: np.random.Generator
 ) -> tuple[int, float]:
     """Fill `proposed_seats` and `per_customer`; return the patients listed, and the links' log ratio."""
-    n_views, n_patients = work.labels.shape
+    n_views = len(work.labels)
     labels, fused, seats, proposal = work.labels, work.fused, work.proposed_seats, work.per_customer
     fusion_prior = work.scalars[FUSION_PRIOR]
     log_pair = log_set_probability(fusion_prior, n_views, 2) - log_set_probability(fusion_prior, n_views, 0)
@@ -62,9 +75,8 @@ def _propose_links(
         here, there = pair[side], pair[1 - side]
         chance = draw_beta(rng, _LINKED, _APART)
         able_before = linked_before = able_after = linked_after = 0
-        for patient in range(n_patients):
-            if labels[view, patient] != here:
-                continue
+        patient = work.first_member[view, here]
+        while patient >= 0:
             n_others, other = 0, 0
             for candidate in range(n_views):
                 if candidate != view and fused[candidate, patient]:
@@ -90,14 +102,14 @@ def _propose_links(
                 partner,
                 link,
             )
-            n_concerned += 1
+            n_concerned, patient = n_concerned + 1, work.next_member[view, patient]
         log_ratio += _log_links(linked_before, able_before) - _log_links(linked_after, able_after)
     return n_concerned, log_ratio
 
 
 @kernel
 def relink(work: Any, rng: np.random.Generator) -> None:
-    """One try. The second cluster may be a new one, and one of the two may be emptied."""
+    """One try, after `list_members`. The second cluster may be new, and one of the two may be emptied."""
     n_views, n_clusters = len(work.labels), work.n_clusters
     view = int(rng.random() * n_views)
     one, two = int(rng.random() * n_clusters), int(rng.random() * n_clusters)
@@ -143,6 +155,8 @@ def relink(work: Any, rng: np.random.Generator) -> None:
         work.fused[view, patient] = link
         if partner >= 0:
             work.fused[partner, patient] = link
+    first = work.first_member[view]
+    first[pair[0]], first[pair[1]] = first[pair[1]], first[pair[0]]
     # (a, b) becomes (a + b, b), (a + b, -a), (b, -a) and then (b, a).
     add_counts(work, view, pair[1], pair[0], 1)
     add_counts(work, view, pair[0], pair[1], -1)

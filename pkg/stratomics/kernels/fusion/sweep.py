@@ -12,7 +12,7 @@ from .evidence import add_scaled, fill_bayes_factors, log_likelihood, update_pri
 from .gibbs import update_patients
 from .layout import Layout
 from .prior import update_fusion_prior, update_weights
-from .relink import relink
+from .relink import list_members, relink
 from .split_merge import split_or_merge
 from .tables import reset_tables
 from .workspace import ALPHA, FUSION_PRIOR, GAMMA, Arrays
@@ -25,21 +25,22 @@ class Moves(NamedTuple):
     """What a sweep does."""
 
     gibbs: bool = True
-    relinks: int = 10
+    relinks: int = 80
     split_merges: int = 2
     learn_fusion_prior: bool = True
     learn_prior_mass: bool = True
 
 
 class Tallies(NamedTuple):
-    """What one call reports: sums over its sweeps, then a row for each of them."""
+    """What one call reports: sums over its recorded sweeps, then a row for each of them."""
 
-    fused: np.ndarray
+    p_fused: np.ndarray
     """Pairs of views, in the order of `itertools.combinations`, by patients."""
     p_selected: np.ndarray
     log_bayes_factor: np.ndarray
     trace: np.ndarray
     labels: np.ndarray
+    fused: np.ndarray
 
 
 @kernel
@@ -48,12 +49,7 @@ def _record(work: Any, tallies: Tallies, sweep: int) -> None:
     for view in range(n_views):
         for patient in range(n_patients):
             tallies.labels[sweep, view, patient] = work.labels[view, patient]
-    pair = 0
-    for one in range(n_views):
-        for two in range(one + 1, n_views):
-            for patient in range(n_patients):
-                tallies.fused[pair, patient] += work.fused[one, patient] & work.fused[two, patient]
-            pair += 1
+            tallies.fused[sweep, view, patient] = work.fused[view, patient]
     factors = work.log_bayes_factor
     add_scaled(factors, 1.0, tallies.log_bayes_factor)
     for feature in range(len(factors)):
@@ -69,20 +65,21 @@ def _record(work: Any, tallies: Tallies, sweep: int) -> None:
 
 @entry
 def run_sweeps(
-    layout: Layout, arrays: Arrays, moves: Moves, tallies: Tallies, rng: np.random.Generator
+    layout: Layout, arrays: Arrays, moves: Moves, n_burn_in: int, tallies: Tallies, rng: np.random.Generator
 ) -> bool:
-    """A sweep for each row of the trace. False if the slots ran out, and then nothing is valid."""
+    """The burn-in, and a sweep for each row of the trace. False, with nothing valid, if the slots ran out."""
     work = as_record((layout, arrays))
     n_views = len(arrays.labels)
     recount(work)
-    for sweep in range(len(tallies.trace)):
+    for sweep in range(-n_burn_in, len(tallies.trace)):
         reset_tables(work, False)
-        if moves.gibbs and not update_patients(work, rng):
+        if moves.gibbs and not update_patients(work, tallies.p_fused, sweep >= 0, rng):
             return False
         update_weights(work, rng)
         if moves.learn_fusion_prior:
             update_fusion_prior(work, rng)
         if n_views > 1 and 0 < arrays.scalars[FUSION_PRIOR] < 1:
+            list_members(work)
             for _ in range(moves.relinks):
                 if not has_room(work):
                     return False
@@ -97,8 +94,10 @@ def run_sweeps(
                 return False
             split_or_merge(work, rng)
         if moves.learn_prior_mass:
+            # Long steps bring a chain down from its start; short ones suit the narrow posterior.
             for view in range(n_views):
-                update_prior_mass(work, view, rng)
+                update_prior_mass(work, view, 0.8 if sweep < 0 else 0.3, rng)
         update_switches(work, rng)
-        _record(work, tallies, sweep)
+        if sweep >= 0:
+            _record(work, tallies, sweep)
     return True

@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.intrinsics import where
 from ..jit import kernel, leaf
-from ..vector_math import rough_log2
+from ..vector_math import log64, rough_log2
 from .clusters import count_patient, count_references
 from .layout import MISSING_PLANE
 from .workspace import columns_of, features_of, plane_of
@@ -70,17 +71,12 @@ def _fill_gains(
 
 
 @kernel
-def _tabulate(work: Any, view: int, row: int) -> None:
-    """A view's part of a table row, and its offset, from the row's gains."""
+def _complete_row(work: Any, view: int, row: int) -> None:
+    """What changes with a cluster's size: a row's offset, and its entries for missing cells."""
     features, slot, own = features_of(work, view), row >> 1, np.float32(row & 1)
     active, reference, offset = work.active[features], work.reference_gains[row][features], np.int32(0)
     for feature in range(len(reference)):
         offset = np.int32(offset + reference[feature])
-    for plane in range(1, work.plane_width.shape[1]):
-        columns = plane_of(work, view, plane)
-        gains, table = work.gains[row][columns], work.tables[row][columns]
-        for feature in range(len(table)):
-            table[feature] = gains[feature] - reference[feature]
 
     # A feature with gaps has its own total, and a missing cell takes back the reference score.
     size, scale = np.float32(work.sizes[view, slot]), np.float32(1 / work.prior_mass[view])
@@ -89,7 +85,7 @@ def _tabulate(work: Any, view: int, row: int) -> None:
     for feature in range(len(table)):
         observed = _gain(active[feature], _ratio(size - missing[feature], own, scale))
         table[feature], offset = observed - reference[feature], np.int32(offset - observed)
-    total = np.log1p(max(size - own, 0.0) / work.prior_mass[view])
+    total = log64(1.0 + max(size - own, 0.0) / work.prior_mass[view])
     work.offsets[view, row] = offset * work.unit[view] - total * work.complete_exponent[view]
 
 
@@ -100,23 +96,46 @@ def fill_rows(work: Any, view: int, slot: int) -> None:
     active, left = work.active[features], work.reference_counts[slot][features]
     count_references(work, view, slot, left)
     for row in range(2 * slot, 2 * slot + 2):
-        own = np.float32(row & 1)
-        _fill_gains(left, own, work.reference_scale[features], active, work.reference_gains[row][features])
+        own, reference = np.float32(row & 1), work.reference_gains[row][features]
+        _fill_gains(left, own, work.reference_scale[features], active, reference)
         for plane in range(1, work.plane_width.shape[1]):
             columns = plane_of(work, view, plane)
-            counts, scales = work.counts[slot][columns], work.column_scale[columns]
-            _fill_gains(counts, own, scales, active, work.gains[row][columns])
-        _tabulate(work, view, row)
+            table = work.tables[row][columns]
+            _fill_gains(work.counts[slot][columns], own, work.column_scale[columns], active, table)
+            for feature in range(len(table)):
+                table[feature] -= reference[feature]
+        _complete_row(work, view, row)
     work.stale[view, slot] = False
 
 
 @kernel
-def _shift_gains(changed: np.ndarray, new: np.ndarray, renewed: np.ndarray, other: np.ndarray) -> None:
-    """Where `changed` is 1: other, renewed = renewed, new. By bit masks, as a branch would not vectorise."""
-    for feature in range(len(renewed)):
-        mask, before = -np.int16(changed[feature]), renewed[feature]
-        renewed[feature] = before ^ (mask & (before ^ new[feature]))
-        other[feature] ^= mask & (before ^ other[feature])
+def _shift_rows(work: Any, view: int, patient: int, renewed: int) -> None:
+    """At a patient's levels, the renewed row takes `work.new_gains`, and its partner the gains that it had.
+
+    All of a feature's entries fall when its reference's gain rises.
+    """
+    features, partner = features_of(work, view), renewed ^ 1
+    new, at_reference = work.new_gains[features], work.at_reference[features]
+    reference, other_reference = (
+        work.reference_gains[renewed][features],
+        work.reference_gains[partner][features],
+    )
+    for plane in range(1, work.plane_width.shape[1]):
+        columns = plane_of(work, view, plane)
+        flags = work.flags[patient][columns]
+        table, other = work.tables[renewed][columns], work.tables[partner][columns]
+        for feature in range(len(flags)):
+            here, there, before = flags[feature] > 0, at_reference[feature] > 0, table[feature]
+            rise = np.int16(new[feature] - reference[feature])
+            lag = np.int16(reference[feature] - other_reference[feature])
+            table[feature] = where(here, rise, before - where(there, rise, 0))
+            other[feature] = where(here, before + lag, other[feature] - where(there, lag, 0))
+    for feature in range(len(new)):
+        there, before = at_reference[feature] > 0, reference[feature]
+        reference[feature] = where(there, new[feature], before)
+        other_reference[feature] = where(there, before, other_reference[feature])
+    for row in (renewed, partner):
+        _complete_row(work, view, row)
 
 
 @kernel
@@ -124,7 +143,7 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
     """`count_patient`, keeping the slot's rows up to date if they were, for one log a feature.
 
     Only the patient's own levels change. A slot's two rows hold the gains at counts n and n - 1.
-    After a step of one, one row needs a new gain, and the other takes the gain that the first had.
+    After a step of one, only one of them needs a new gain.
     """
     if work.stale[view, slot] or not work.present[view, patient]:
         count_patient(work, view, patient, slot, sign)
@@ -142,21 +161,11 @@ def move_patient(work: Any, view: int, patient: int, slot: int, sign: int) -> No
             count = counts[feature] = counts[feature] + step * flag
             ratios[feature] += flag * _ratio(count, own, scales[feature])
 
-    counts, at_reference = work.reference_counts[slot][features], work.at_reference[features]
-    scales = work.reference_scale[features]
+    counts, scales = work.reference_counts[slot][features], work.reference_scale[features]
+    active, new, at_reference = work.active[features], work.new_gains[features], work.at_reference[features]
     for feature in range(len(counts)):
-        flag = at_reference[feature] = ratios[feature] == 0
+        flag = ratios[feature] == 0
         count = counts[feature] = counts[feature] + step * np.float32(flag)
-        ratios[feature] += np.float32(flag) * _ratio(count, own, scales[feature])
-    active, new = work.active[features], work.new_gains[features]
-    for feature in range(len(new)):
-        new[feature], ratios[feature] = _gain(active[feature], ratios[feature]), 0
-    references = work.reference_gains
-    _shift_gains(at_reference, new, references[renewed][features], references[renewed ^ 1][features])
-    for plane in range(1, work.plane_width.shape[1]):
-        columns = plane_of(work, view, plane)
-        _shift_gains(
-            work.flags[patient][columns], new, work.gains[renewed][columns], work.gains[renewed ^ 1][columns]
-        )
-    for row in (renewed, renewed ^ 1):
-        _tabulate(work, view, row)
+        ratio = ratios[feature] + np.float32(flag) * _ratio(count, own, scales[feature])
+        new[feature], at_reference[feature], ratios[feature] = _gain(active[feature], ratio), flag, 0
+    _shift_rows(work, view, patient, renewed)

@@ -32,6 +32,7 @@ class Arrays(NamedTuple):
     beta: np.ndarray  # K
     scalars: np.ndarray
     prior_mass: np.ndarray  # V
+    mass_direction: np.ndarray  # V: 1 or -1, the way of the next step
     switched_on: np.ndarray  # J: the share of a feature's copies that are on
     slots: np.ndarray  # K: those in use come first
     seats: np.ndarray  # V + 1, K: customers of each context in each cluster
@@ -44,7 +45,6 @@ class Arrays(NamedTuple):
     complete_exponent: np.ndarray  # V: the sum of the exponents of the features without gaps
     column_scale: np.ndarray  # C: 1 / prior count
     reference_scale: np.ndarray  # J
-    gains: np.ndarray  # 2 K, C
     reference_gains: np.ndarray  # 2 K, J
     tables: np.ndarray  # 2 K, C
     offsets: np.ndarray  # V, 2 K
@@ -66,6 +66,8 @@ class Arrays(NamedTuple):
     proposed_seats: np.ndarray  # V + 1, 2
     per_customer: np.ndarray  # 3, V n
     per_view: np.ndarray  # V
+    first_member: np.ndarray  # V, K: see relink.py
+    next_member: np.ndarray  # V, n
 
 
 def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> Arrays:
@@ -83,6 +85,7 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         beta=np.concatenate([state["beta"], np.zeros(n_slots - len(state["beta"]))]),
         scalars=state["scalars"].astype(np.float64),
         prior_mass=state["prior_mass"].astype(np.float64),
+        mass_direction=state["mass_direction"].astype(np.float64),
         switched_on=state["switched_on"].astype(np.float64),
         slots=np.arange(n_slots),
         seats=np.zeros((n_views + 1, n_slots), dtype=np.int64),
@@ -95,7 +98,6 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         complete_exponent=np.zeros(n_views),
         column_scale=aligned(n_columns),
         reference_scale=aligned(n_features),
-        gains=aligned(2 * n_slots, n_columns, dtype=np.int16),
         reference_gains=aligned(2 * n_slots, n_features, dtype=np.int16),
         tables=aligned(2 * n_slots, n_columns, dtype=np.int16),
         offsets=np.zeros((n_views, 2 * n_slots)),
@@ -116,6 +118,8 @@ def allocate(layout: Layout, state: Mapping[str, np.ndarray], n_slots: int) -> A
         proposed_seats=np.zeros((n_views + 1, 2), dtype=np.int64),
         per_customer=np.zeros((3, n_views * n_patients), dtype=np.int64),
         per_view=np.zeros(n_views, dtype=np.int64),
+        first_member=np.zeros((n_views, n_slots), dtype=np.int64),
+        next_member=np.zeros((n_views, n_patients), dtype=np.int64),
     )
 
 
