@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from stratomics._models.psdf.redundancy import redundancy_weights, times_counted
 from stratomics.stats.agreement import adjusted_rand, number_by_size
 from stratomics.stats.eigen import leading_eigenvectors
-from stratomics.stats.kmeans import kmeans
+from stratomics.stats.kmeans import kmeans, lloyd, nearest
 from stratomics.stats.similarity import similarity_factor, similarity_matrix
 
 labellings = st.integers(1, 30).flatmap(
@@ -62,3 +62,26 @@ def test_copies_share_one_features_weight(ordered, n_patients):
     assert 12 * np.median(weights[:360]) == pytest.approx(times_counted(n_patients), rel=0.2)
     assert weights[360:].mean() > 0.95
     np.testing.assert_array_equal(redundancy_weights(codes[::-1], ordered=ordered), weights)
+
+
+@given(st.integers(1, 3), st.integers(1, 40), st.integers(0, 20), st.integers(1, 6), st.integers(1, 8))
+def test_lloyds_iterations_are_those_of_the_textbook(n_problems, n_points, n_axes, n_groups, n_iterations):
+    rng = np.random.default_rng(n_points)
+    points, starts = (
+        rng.normal(size=(n_problems, n_points, n_axes)),
+        rng.normal(size=(n_problems, 2, n_groups, n_axes)),
+    )
+    found, losses = lloyd(points, starts, n_iterations)
+    for problem, start in np.ndindex(losses.shape):
+        own, centres = points[problem], starts[problem, start].copy()
+        np.testing.assert_array_equal(
+            nearest(own, centres), np.square(own[:, None] - centres).sum(axis=2).argmin(axis=1)
+        )
+        for _ in range(n_iterations):
+            apart = np.square(own[:, None] - centres).sum(axis=2)
+            for group in np.unique(apart.argmin(axis=1)):
+                centres[group] = own[apart.argmin(axis=1) == group].mean(axis=0)
+        np.testing.assert_allclose(found[problem, start], centres, atol=1e-5)
+        assert losses[problem, start] == pytest.approx(
+            apart.min(axis=1).sum() - np.square(own).sum(), abs=1e-3
+        )

@@ -1,8 +1,10 @@
 """k-means for many small problems at once.
 
-A fit needs thousands of small runs, so they advance together as arrays, along any leading axes.
+A fit needs thousands of small runs, so each call takes many, along any leading axes.
 scikit-learn takes longer to import, and scipy to check its arguments, than the arithmetic does.
 """
+
+from math import prod
 
 import numpy as np
 
@@ -35,8 +37,8 @@ def distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The position of each point's nearest centre."""
-    return np.asarray(distances(points, centres).argmin(axis=-2))
+    """The position of each point's nearest centre. The axes are as in `lloyd`."""
+    return _iterate(points, centres, 0)[2].astype(int)
 
 
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -48,26 +50,39 @@ def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def lloyd(
     points: np.ndarray, centres: np.ndarray, n_iterations: int = _ITERATIONS
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centres after Lloyd's iterations, and their loss. An empty group's centre stays put."""
-    # With a column of ones, one product adds each centre's length, and another counts each group. The points
-    # are laid out both ways because a stacked product with a transposed array is several times as slow.
-    rows = np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
-    columns = np.ascontiguousarray(rows.swapaxes(-1, -2))
-    for _ in range(n_iterations):
-        apart = (
-            np.concatenate([-2 * centres, np.square(centres).sum(axis=-1, keepdims=True)], axis=-1) @ columns
-        )
-        least = apart.min(axis=-2, keepdims=True)
-        sums, before = np.equal(apart, least, out=apart) @ rows, centres
-        centres = np.where(sums[..., -1:] > 0, sums[..., :-1] / np.maximum(sums[..., -1:], 1), centres)
-        if np.array_equal(centres, before):
-            break
-    return centres, least.sum(axis=(-2, -1))
+    """The centres after Lloyd's iterations, and their loss. An empty group's centre stays put.
+
+    Any leading axes of `points` are problems. `centres` has the same, and any further ones are starts.
+    """
+    return _iterate(points, centres, n_iterations)[:2]
+
+
+def _iterate(
+    points: np.ndarray, centres: np.ndarray, n_iterations: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    from ..kernels.buffers import aligned_zeros, padded
+    from ..kernels.lloyd import Scratch, iterate
+
+    *leading, n_centres, n_axes = centres.shape
+    n_points, n_problems = points.shape[-2], prod(points.shape[:-2])
+    runs, width = (n_problems, prod(leading) // n_problems), padded(n_points)
+    moved = np.array(centres, np.float32, order="C").reshape(*runs, n_centres, n_axes)
+    labels, losses = np.zeros((*runs, n_points), np.int32), np.zeros(runs)
+    room = Scratch(
+        columns=aligned_zeros(n_axes * width, np.float32).reshape(n_axes, width),
+        apart=aligned_zeros(2 * width, np.float32).reshape(2, width),
+        before=np.zeros(n_points, np.int32),
+        sums=np.zeros((n_centres, n_axes)),
+        sizes=np.zeros(n_centres, np.int64),
+    )
+    rows = np.require(points, np.float32, "CW").reshape(n_problems, n_points, n_axes)
+    iterate(rows, moved, n_iterations, labels, losses, room)
+    return moved.reshape(centres.shape), losses.reshape(leading), labels.reshape(*leading, n_points)
 
 
 def best_of(points: np.ndarray, starts: np.ndarray, n_iterations: int) -> np.ndarray:
     """For each problem, the centres that end with the least loss; the arguments are as in `seed_centres`."""
-    centres, loss = lloyd(points[:, None], starts, n_iterations)
+    centres, loss = lloyd(points, starts, n_iterations)
     return np.asarray(centres[np.arange(len(points)), loss.argmin(axis=1)])
 
 

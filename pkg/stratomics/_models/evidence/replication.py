@@ -46,7 +46,7 @@ class _Splits(Task):
         for clouds in (np.broadcast_to(data, (self.n_splits, *data.shape)), twins * data.std(axis=0)):
             parts.append(clouds[np.arange(self.n_splits)[:, None, None], halves_of(clouds, rng)])
         halves = np.concatenate(parts).reshape(4 * self.n_splits, -1, data.shape[1])
-        both = halves.reshape(2 * self.n_splits, 1, -1, data.shape[1])
+        both = halves.reshape(2 * self.n_splits, -1, data.shape[1])
         starts, drawn = seed_centres(halves, self.max_number, N_STARTS, rng), {}
         for number in range(2, self.max_number + 1):
             centres = best_of(halves, starts[:, :, :number], N_STEPS)

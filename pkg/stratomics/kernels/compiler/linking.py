@@ -4,6 +4,7 @@ numba optimises each function, with copies of all its callees, and makes machine
 deep is thus compiled five times over, and only the last copy is ever run.
 """
 
+import gc
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -45,7 +46,14 @@ class EntryCompiler(compiler.Compiler):
     def compile_extra(self: Any, func: Callable[..., Any]) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(func)
+        # Compiling makes millions of objects that stay alive, and the collector would go over them many times.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(func)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def register_callee(function: Callable[..., Any], options: dict[str, Any]) -> None:
