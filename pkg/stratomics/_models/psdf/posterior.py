@@ -100,15 +100,18 @@ def sample(
 ) -> Posterior:
     """Chains differ far more than the sweeps of one chain do, so precision is bought with more chains."""
     chains: list[State] = []
-    most = n_chains or max(_CHAINS_AT_ONCE, SWEEP_BUDGET // sampler.n_sweeps)
+    most = max(_CHAINS_AT_ONCE, SWEEP_BUDGET // sampler.n_sweeps)
+    cheap = _CHEAP_CELLS // (sampler.n_sweeps * data.cells)
     wanted = n_chains or min(_FIRST_CHAINS, most)
     while True:
         chains += runner.run(data, [Chain(sampler, seed, (index,)) for index in range(len(chains), wanted)])
         chances = np.stack([chain["sum_p_fused"] / len(chain["trace"]) for chain in chains])
         flips = expected_flips(_of_pair(chances, data.layout.present, pair))
-        aim = _AIMED_FLIPS if wanted * sampler.n_sweeps * data.cells < _CHEAP_CELLS else _ENOUGH_FLIPS
-        if wanted == most or flips <= aim:
+        # Flips fall as the root of the number of chains.
+        enough, aimed = (len(chains) * (flips / share) ** 2 for share in (_ENOUGH_FLIPS, _AIMED_FLIPS))
+        needed = min(max(enough, min(aimed, cheap)), most)
+        if n_chains or needed <= len(chains):
             return Posterior.of(sampler, chains, data.layout)
-        # Flips fall as the root of the number of chains. The estimate is rough, so add at most a quarter.
-        more = wanted * min((flips / aim) ** 2 - 1, 0.25)
+        # The estimate is rough, so add at most a fifth.
+        more = min(needed - len(chains), len(chains) / 5)
         wanted = min(most, wanted + _CHAINS_AT_ONCE * int(np.ceil(more / _CHAINS_AT_ONCE)))

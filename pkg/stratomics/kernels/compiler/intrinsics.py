@@ -1,6 +1,7 @@
 """Operations that numba cannot express, written as LLVM instructions."""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -76,18 +77,27 @@ def emit_dot_products(
         kind = ir.VectorType(ir.IntType(bits), width).as_pointer()
         return builder.load(builder.bitcast(builder.gep(row, [column]), kind), align=1)
 
+    # A multiply-add waits for the one before it, so a lone sum is kept in several parts that take turns.
+    n_parts = 4 if len(flag_rows) * len(table_rows) == 1 else 1
     zero = ir.Constant(lanes, None)
-    sums = [cgutils.alloca_once_value(builder, zero) for _ in product(flag_rows, table_rows)]
+    sums = [
+        [cgutils.alloca_once_value(builder, zero) for _ in range(n_parts)]
+        for _ in product(flag_rows, table_rows)
+    ]
     with cgutils.for_range_slice(builder, begin, end, begin.type(width)) as (column, _):
         flags = [builder.zext(load(row, column, 8), shorts) for row in flag_rows]
         entries = [load(row, column, 16) for row in table_rows]
-        for total, pair in zip(sums, product(flags, entries), strict=True):
-            builder.store(_multiply_add(builder, features, builder.load(total), *pair), total)
+        for parts, pair in zip(sums, product(flags, entries), strict=True):
+            first, *rest = map(builder.load, parts)
+            for part, value in zip(
+                parts, [*rest, _multiply_add(builder, features, first, *pair)], strict=True
+            ):
+                builder.store(value, part)
 
     add_lanes = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(_INT, [lanes]), f"llvm.vector.reduce.add.v{lanes.count}i32"
     )
-    return [builder.call(add_lanes, [builder.load(total)]) for total in sums]
+    return [builder.call(add_lanes, [reduce(builder.add, map(builder.load, parts))]) for parts in sums]
 
 
 @intrinsic

@@ -89,6 +89,9 @@ def _add_p_fused(work: Any, patient: int, total: float, sums: np.ndarray) -> Non
     Given the fused set's cluster, the views agree independently, and any set with a pair is large enough.
     """
     n_views, agree = len(work.labels), np.sqrt(work.scalars[FUSION_PRIOR])
+    if n_views == 2:
+        sums[0, patient] += 1 - work.odds[n_views, work.n_clusters + 1] / total
+        return
     for position in range(work.n_clusters + 1):
         odds = work.odds[n_views, position]
         if odds > _NEGLIGIBLE * total:
