@@ -222,6 +222,28 @@ def test_z_scores_are_placed_only_in_a_mixed_cohort(predict, new, tumours):
     assert len(predict(z(new[::3]), scale="recalibrate")) == 100
 
 
+@pytest.mark.parametrize(("fitted", "given"), [(0, 1), (0, 2), (1, 0), (2, 0)])
+def test_methylation_in_any_unit_gives_the_same_answer(cohort, learn, tumours, fitted, given):
+    m_values = tumours[0][:180] - 8
+    beta = 1 / (1 + 2**-m_values)
+    units = (beta, 100 * beta, m_values)
+    signature = learn(tumours[1], methylation=units[fitted][:N_OLD])
+    ours, usual = (
+        arrivals(signature, cohort(methylation=units[unit][N_OLD:]), "check", ["methylation"])["methylation"]
+        for unit in (given, fitted)
+    )
+    np.testing.assert_allclose(ours.values, usual.values, atol=0.01)
+    assert not ours.routes.any()
+
+
+def test_levels_in_a_small_unit_are_no_z_scores(cohort, learn, tumours, new):
+    old = tumours[0][:N_OLD]
+    signature = learn(tumours[1], expression=(old - old.mean()) / old.std())
+    assert right(stx.tl.predict(signature, cohort(expression=new.clip(lower=0) / 10)), tumours) > 0.95
+    with pytest.raises(InputError, match="not on the scale"):
+        stx.tl.predict(signature, cohort(expression=new[:1].clip(lower=0) / 10))
+
+
 def test_z_scores_are_not_logged_for_a_fit_on_unlogged_values(cohort, learn, signature, new, tumours):
     unlogged = learn(tumours[1], expression=2 ** tumours[0][:N_OLD] - 1)
     z = cohort(expression=(new - new.mean()) / new.std())

@@ -91,6 +91,19 @@ def is_percent_methylated(name: str, census: Census) -> bool:
     return named_like_methylation(name) and census.low >= 0 and 1 < census.high <= 100
 
 
+def methylation_unit(values: np.ndarray) -> str:
+    """By their range: "beta values", "percentages" or "M-values"."""
+    if np.nanmin(values) < -0.1:
+        return "M-values"
+    return "percentages" if np.nanmax(values) > 2 else "beta values"
+
+
+def as_beta(values: np.ndarray, unit: str) -> np.ndarray:
+    if unit == "M-values":
+        return np.asarray(1 / (1 + np.exp2(-values.clip(-30, 30))))
+    return values / 100 if unit == "percentages" else values
+
+
 def infer_kind(census: Census, *, copy_number: bool) -> str:
     """The kind that a census suggests, given whether the values are known to be copy number."""
     if census.whole and census.low >= 0 and census.high <= 1:

@@ -11,7 +11,7 @@ from .._base.log import examples
 from .._core import depth
 from .._core.blocks import row_medians
 from .._core.genome import on_sex_chromosomes
-from .._core.kinds import COPY_NUMBER_KINDS, named_like_methylation
+from .._core.kinds import COPY_NUMBER_KINDS, as_beta, methylation_unit, named_like_methylation
 from .._core.measures import words_of
 from .._core.views import cohort_rows
 from ..stats.eigen import leading_eigenvectors
@@ -82,10 +82,7 @@ def _shown_sexes(view: AnnData, name: str, on_sex: np.ndarray, unplaced: np.ndar
     values, sexes = depth.sample_of(view, _SAMPLED_PROBES), np.zeros(view.n_obs)
     if len(rows) < _MIN_PATIENTS or np.isnan(values).all():
         return sexes
-    if np.nanmin(values) < -1:  # M-values
-        values = 1 / (1 + np.exp2(-values.clip(-30, 30)))
-    elif np.nanmax(values) > 2:
-        values /= 100
+    values = as_beta(values, methylation_unit(values))
     centred = _centred(values)[0]
     variable = np.argsort(-np.square(centred).sum(axis=0))[:_VARIABLE_PROBES]
     has_x = on_sex[columns].sum() >= _MIN_PROBES

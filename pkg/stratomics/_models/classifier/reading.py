@@ -11,13 +11,21 @@ from ..._base.errors import InputError
 from ..._base.log import examples, log
 from ..._base.memory import require_memory
 from ..._core.blocks import row_medians, spread_evenly
-from ..._core.kinds import COPY_NUMBER_KINDS, QUANTILE_KINDS, RATIO_KINDS, take_census
+from ..._core.kinds import (
+    COPY_NUMBER_KINDS,
+    QUANTILE_KINDS,
+    RATIO_KINDS,
+    as_beta,
+    methylation_unit,
+    named_like_methylation,
+    take_census,
+)
 from ..._core.signature import View, outline_of_view
 from ...pp.arriving import find_features, paired_values
 from ...pp.conforming import MIN_TO_RECALIBRATE
 from ...pp.misfits import CENTRED, bulk, centred_within, other_categories, other_kind, own_kind
 from ...pp.values import logged_values
-from .gaussian import CORE, Gaussian, stored_gaussian
+from .gaussian import CLIP, CORE, Gaussian, stored_gaussian
 from .platform import mix_of
 from .scales import Route, on_scale, place
 from .standardising import centre_and_spread, keep_profile, standardised, unskewed
@@ -30,6 +38,8 @@ _LEAST_SHARE, _LEAST_BETWEEN = 0.7, 2.0
 _SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
 _MIN_RATIOS, _MANY_FEATURES = 20, 100
 _OFF_CENTRE = 0.5
+_LEAST_M_SPREAD = 1.4
+"""M-values spread by 2 or more, and z-scores by 1."""
 _CALL_THRESHOLD, _CALL_RATIO = 0.2, 0.4
 _PATIENTS_PER_BLOCK = 256
 _NO_YARDSTICK = "its features do not rise and fall as the fit's do, as when either was centred or z-scored"
@@ -165,15 +175,16 @@ def is_mixed(arrived: Iterable[Arrival], sizes: np.ndarray, *, plainly: bool) ->
 
     Of several views of the same patients, the one that parts the subtypes best decides.
     """
-    samples = ((each, standardised(_sample(each.values), each.features)) for each in arrived)
-    mixes = [
-        mix_of(each.model, z, sizes / sizes.sum())
-        for each, z in samples
-        if len(z) >= min(MIN_MIXED, sizes.sum())
-    ]
-    return bool(mixes) and max(mixes).found >= max(
-        _LEAST_SHARE * max(mixes).expected, plainly * _LEAST_BETWEEN
-    )
+    mixes = []
+    for arrival in arrived:
+        z, model = standardised(_sample(arrival.values), arrival.features), arrival.model
+        if len(z) >= min(MIN_MIXED, sizes.sum()):
+            if arrival.converted.all() and z.shape[1] >= _MANY_FEATURES:
+                # Each patient's level went with their library's size.
+                model = model.ignoring(np.full((1, z.shape[1]), CLIP))
+            mixes.append(mix_of(model, z, sizes / sizes.sum()))
+    least = _LEAST_BETWEEN if plainly else 0
+    return bool(mixes) and max(mixes).found >= max(_LEAST_SHARE * max(mixes).expected, least)
 
 
 def unmixed(name: str, cause: str) -> InputError:
@@ -205,9 +216,36 @@ def _recalibrated(arrival: Arrival, name: str, *, trimmed: bool = True) -> Arriv
     return _by_cohort(arrival, trimmed=trimmed)
 
 
+def _convert_methylation(values: np.ndarray, features: pd.DataFrame, name: str) -> None:
+    """Beta values, percentages and M-values convert exactly. Centred values are in none of these units."""
+    sample = _sample(values)[:, :_SAMPLED_FEATURES]
+    fitted, given = methylation_unit(features["centre"].to_numpy()), methylation_unit(sample)
+    if fitted == given or np.count_nonzero(~np.isnan(sample)) < _MIN_RATIOS or not keep_profile(features):
+        return
+    if given == "M-values" and (centred_within(sample) or np.nanstd(sample) < _LEAST_M_SPREAD):
+        return
+    log.info(f"{name}: converted from {given} to the fit's {fitted}.")
+    beta = as_beta(values, given)
+    if fitted == "M-values":
+        beta = beta.clip(0.001, 0.999)
+    values[:] = (
+        np.log2(beta / (1 - beta)) if fitted == "M-values" else beta * (100 if fitted == "percentages" else 1)
+    )
+
+
 def _measurements(view: View, arrival: Arrival, patients: pd.Index, name: str, scale: str) -> Arrival:
     features, values = arrival.features, arrival.values
+    if scale != "trust" and named_like_methylation(name):
+        _convert_methylation(values, view["features"], name)
     routes, take_log, other_units = place(view, features, arrival.model, values)
+    # Levels in a small unit, such as log10, lie in the range of z-scores, but are never negative.
+    sample = _sample(values)
+    if (
+        np.mean(features["centre"] <= 0) > 0.3
+        and (sample > 0).sum() >= _MANY_FEATURES
+        and not (sample < 0).any()
+    ):
+        routes[:], other_units[:] = Route.COHORT, True
     present = ~np.isnan(np.fmax.reduce(values, axis=1))
     if scale == "trust":
         routes[(routes != Route.SHIFT) | other_units], other_units[:] = Route.AS_IS, False
@@ -235,7 +273,7 @@ def _measurements(view: View, arrival: Arrival, patients: pd.Index, name: str, s
         if present.sum() < MIN_MIXED:
             raise unmixed(name, cause)
         log.info(f"{name}: {cause}. The new patients can only be placed by each other.")
-        return _by_cohort(arrival)._replace(centring=cause)
+        return _by_cohort(arrival)._replace(centring=cause, converted=logged)
 
     _leave_out(values, lost, patients, name, cause)
     routes[lost | ~present] = Route.AS_IS
