@@ -40,9 +40,9 @@ def sampled(view: AnnData, n_features: int = _MAX_FEATURES) -> tuple[np.ndarray,
     return rows, np.sort(spread_evenly(view.var_names.argsort(), n_features))
 
 
-def sample_of(view: AnnData, n_features: int = _MAX_FEATURES) -> np.ndarray:
-    """The raw values of those, NaN for infinite."""
-    rows, columns = sampled(view, n_features)
+def sample_of(view: AnnData, positions: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
+    """The raw values at what `sampled` gives, NaN for infinite."""
+    rows, columns = positions or sampled(view)
     sample = np.hstack([block[rows] for _, block in column_blocks(view, columns)])
     sample[np.isinf(sample)] = np.nan
     return sample

@@ -100,7 +100,8 @@ def discretize(
     Raises
     ------
     InputError
-        If an argument is out of range, or a view's values do not fit its kind. Nothing is then changed.
+        If an argument is out of range, or a view's values do not fit its kind; or if they cannot show
+        whether a panel's rise is depth, or whether unplaced probes lie on X. Nothing is then changed.
 
     Examples
     --------

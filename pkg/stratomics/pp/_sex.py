@@ -79,7 +79,7 @@ def _shown_sexes(view: AnnData, name: str, on_sex: np.ndarray, unplaced: np.ndar
     Raises if probes of unknown place make one that looks like X inactivation.
     """
     rows, columns = depth.sampled(view, _SAMPLED_PROBES)
-    values, sexes = depth.sample_of(view, _SAMPLED_PROBES), np.zeros(view.n_obs)
+    values, sexes = depth.sample_of(view, (rows, columns)), np.zeros(view.n_obs)
     if len(rows) < _MIN_PATIENTS or np.isnan(values).all():
         return sexes
     values = as_beta(values, methylation_unit(values))
