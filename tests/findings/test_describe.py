@@ -152,3 +152,14 @@ def test_gliomas_and_breast_cancers_are_known_by_their_hallmarks():
     basal = lines_of(cohorts.read("BRCA"), "pam50", columns=[])["Basal"]
     assert "oestrogen response down" in basal
     assert "proliferation up" in basal
+
+
+def test_the_outcome_that_guided_the_subtypes_gets_no_naive_p_value():
+    mdata = stx.datasets.tcga_acc()
+    stx.pp.prepare(mdata)
+    stx.tl.guided_subtypes(mdata, outcome="C1A_C1B", n_permutations=99)
+    stx.tl.describe(mdata)
+    table = mdata.uns["guided"]["describe"]["table"].query("kind == 'clinical'")
+    is_guide = table["name"] == "C1A_C1B"
+    assert 0 < is_guide.sum() < len(table)
+    assert table["p_adjusted"].isna().equals(is_guide)

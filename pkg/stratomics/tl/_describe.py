@@ -13,6 +13,7 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import log
 from .._core import answers, provenance, store
+from .._core.cross_fitting import cross_fit_of
 from .._core.gene_sets import process_of
 from .._core.grouping import Grouping, clinical_columns, grouping_of, table_of
 from .._core.measures import is_technical
@@ -181,7 +182,9 @@ def _findings(
         return table
     table = table.reindex(columns=table.columns.union(["clause", "p_adjusted"], sort=False))
     table = table.astype({"clause": object, "p_adjusted": float})
-    table.loc[table["view"].isin(list(fitted_views)) | (table["kind"] == "phenotype"), "p_adjusted"] = np.nan
+    guides = np.ravel(cross_fit_of(mdata, grouping.name).get("columns", []))
+    is_input = table["view"].isin(list(fitted_views)) | (table["kind"] == "phenotype")
+    table.loc[is_input | ((table["kind"] == "clinical") & table["name"].isin(guides)), "p_adjusted"] = np.nan
     table = table.sort_values(["code", "kind"], key=_in_order, kind="stable")
     # Two views of copy number say the same things, and the first one's are said.
     first_view = table.groupby(["code", "kind"])["view"].transform("first")
