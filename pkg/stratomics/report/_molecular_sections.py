@@ -29,7 +29,6 @@ def markers(fit: Fit) -> Section:
         return Section("markers", "Markers", [])
     large = found["effect"].abs() >= found["share"].isna().map({True: _LEAST_SHIFT, False: _LEAST_SHARE})
     found = found[large & ~found["direction"].isin(_UNNAMED_DIRECTIONS)]
-    found = found.astype({"gene": object, "feature": object})  # Each small part would convert every level.
     rows = []
     for labels, part in found.groupby(["group", "view", "direction"], observed=True, sort=False):
         rows.append((*labels, len(part), ", ".join(map(_marker_text, part.head(_GENES_NAMED).itertuples()))))

@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 
+from .._base.collector import collector_paused
 from .._base.spreading import results_of
 from ._blocks import Block, Figure, Section
 from ._figures import picture, report_style
@@ -25,7 +26,7 @@ def render(title: str | None, headline: str, opening: Sequence[Block], sections:
         if isinstance(block, Figure)
     ]
     drawings = [drawing for figure in figures for drawing in figure.drawings]
-    with report_style():
+    with report_style(), collector_paused():
         drawn = iter(results_of(*(partial(picture, drawing) for drawing in drawings)))
     pictures = {id(figure): list(filter(None, [next(drawn) for _ in figure.drawings])) for figure in figures}
 
