@@ -19,6 +19,7 @@ import cohorts
 import stratomics as stx
 from stratomics._core.kinds import COPY_NUMBER_KINDS
 from stratomics._core.views import features_in_use
+from stratomics._models.psdf.fit import DEFAULT_SWEEPS
 from stratomics.pp.values import logged_values
 from stratomics.stats.agreement import adjusted_rand, cross_table
 
@@ -147,8 +148,26 @@ def seeds() -> None:
     print(pd.concat([table, table.agg(["mean", "min", "max"])]).round(3).to_string())
 
 
+def longer() -> None:
+    """How far the default fit's fusion is from that of chains 25 times as long."""
+    rows = {}
+    for name in cohorts.scoreboard().index:
+        short, long = (
+            stx.tl.psdf(read(name), copy=True, **effort).obs["psdf_p_fused"]
+            for effort in ({}, {"n_chains": 24, "n_sweeps": 25 * DEFAULT_SWEEPS, "rng": 1})
+        )
+        flips = (short > 0.5) != (long > 0.5)
+        rows[name] = {
+            "difference": (short - long).abs().mean(),
+            "flips": flips.mean(),
+            "firm flips": flips[(short - 0.5).abs() > 0.3].mean(),
+        }
+    table = pd.DataFrame(rows).T
+    print(pd.concat([table, table.agg(["mean", "min", "max"])]).round(3).to_string())
+
+
 def main() -> None:
-    checks = {check.__name__: check for check in (twins, gradients, simulations, confidence, seeds)}
+    checks = {check.__name__: check for check in (twins, gradients, simulations, confidence, seeds, longer)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", nargs="+", choices=list(checks), default=list(checks))
     logging.getLogger("stratomics").setLevel(logging.ERROR)

@@ -75,7 +75,7 @@ def _iterate(
         sums=np.zeros((n_centres, n_axes)),
         sizes=np.zeros(n_centres, np.int64),
     )
-    rows = np.require(points, np.float32, "CW").reshape(n_problems, n_points, n_axes)
+    rows = np.require(points, np.float32, ["C", "W"]).reshape(n_problems, n_points, n_axes)
     iterate(rows, moved, n_iterations, labels, losses, room)
     return moved.reshape(centres.shape), losses.reshape(leading), labels.reshape(*leading, n_points)
 

@@ -58,10 +58,10 @@ def psdf(
         A level of the hierarchy to report as the subtypes; by default the one that the evidence supports,
         which is 1 if the cohort cannot be told from one cloud.
     n_chains
-        By default, chains are added until another seed would change under 5% of the fused calls, or 4,000
+        By default, chains are added until another seed would change under 5% of the fused calls, or 3,000
         sweeps are spent.
     n_sweeps
-        For each chain, 30 by default; the first half is burn-in.
+        For each chain, 12 by default; the first half is burn-in.
     rng
         A seed or a generator, for the chains. One seed gives one result, whatever `n_jobs` and `client` are.
         The subtypes and their evidence are the same for every seed.

@@ -4,7 +4,6 @@ numba optimises each function, with copies of all its callees, and makes machine
 deep is thus compiled five times over, and only the last copy is ever run.
 """
 
-import gc
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -13,6 +12,8 @@ from numba import types
 from numba.core import codegen, compiler
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
+
+from ..._base.collector import collector_paused
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):
@@ -46,14 +47,8 @@ class EntryCompiler(compiler.Compiler):
     def compile_extra(self: Any, func: Callable[..., Any]) -> Any:
         self.state.library = _EntryLibrary(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
-        # Compiling makes millions of objects that stay alive, and the collector would go over them many times.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with collector_paused():
             return super().compile_extra(func)
-        finally:
-            if was_collecting:
-                gc.enable()
 
 
 def register_callee(function: Callable[..., Any], options: dict[str, Any]) -> None:
