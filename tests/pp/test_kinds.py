@@ -74,6 +74,26 @@ def test_a_rise_that_may_be_depth_or_biology_has_to_be_settled(cohort, rng, is_r
     assert mdata["rna"].layers["calls"][30:].mean() > 0.5
 
 
+@pytest.mark.parametrize("form", ["fractions", "log2", "logged fractions"])
+@pytest.mark.parametrize("design", ["markers", "factors", "two depths"])
+def test_a_panel_with_biology_beside_its_depth_loses_the_depth(cohort, rng, design, form):
+    depths = rng.choice([-1, 1], 200) if design == "two depths" else rng.normal(0, 0.6, 200)
+    logs = rng.normal(7, 1.5, 150) + depths[:, None] + rng.normal(0, 0.4, (200, 150))
+    if design == "markers":
+        logs[::2, :40] += 3
+    elif design == "factors":
+        logs += (rng.normal(size=(200, 1)) + 0.3 * depths[:, None]) * rng.normal(0, 0.3, 150)
+    mdata = cohort(rna=FORMS[form](rng.poisson(2**logs).astype(float)))
+    stx.pp.prepare(mdata)
+    assert np.abs(np.corrcoef(depths, logged_values(mdata["rna"])[:, 40:].T)[0, 1:]).mean() < 0.2
+
+
+def test_a_shift_of_thousands_of_genes_is_not_silently_divided_out(cohort, rng):
+    logs = rng.normal(7, 1.5, 2000) + 2.0 * (np.arange(60) % 2)[:, None] + rng.normal(0, 0.5, (60, 2000))
+    with pytest.raises(stx.InputError, match="depth or biology"):
+        stx.pp.prepare(cohort(rna=logs))
+
+
 def test_a_logged_panel_without_low_counts_is_known_by_its_whole_numbers(cohort, rng):
     depths = np.where(np.arange(60) < 30, 1, 3)
     counts = rng.poisson(np.outer(depths, rng.uniform(40, 900, 80)) * rng.gamma(20, 0.05, (60, 80)))
@@ -120,6 +140,15 @@ def test_expression_is_not_taken_for_copy_number(cohort, counts, form):
         stx.pp.prepare(mdata)
     stx.pp.prepare(mdata, kinds="absolute")
     assert mdata["cn"].uns["kind"] == "absolute"
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda ratios: 2 ** (ratios + 1)], ids=["ratios", "copies"])
+def test_copy_number_may_have_a_large_aberration_in_everyone(cohort, rng, form):
+    ratios = rng.normal(0, 0.1, (40, 300))
+    ratios[:, :100] += 0.8
+    mdata = cohort(cn=form(ratios))
+    stx.pp.prepare(mdata)
+    assert (mdata["cn"].layers["calls"][:, :100] == 1).all()
 
 
 def test_genotypes_keep_three_levels(cohort, rng):

@@ -14,8 +14,9 @@ _MAX_PATIENTS, _MAX_FEATURES = 300, 2000
 _MIN_PATIENTS = 8
 PANEL, _TRANSCRIPTOME = 1000, 5000
 """Under the first many features a table may be of genes that go together; from the second it cannot."""
-# `Rise.uneven` is about 0.025 in random genes of raw counts, and 0.15 in those of one programme.
-_UNEVEN, _VERY_UNEVEN = 0.05, 0.1
+# `Rise.uneven` is about 0.02 in random genes of raw counts, and 0.2 in those of one programme.
+_EVEN, _UNEVEN = 0.06, 0.1
+_MEDIAN_CHI_SQUARE = 0.455
 _LOWEST_CELLS = 200
 _BASES = (2.0, float(np.e), 10.0)
 
@@ -73,12 +74,12 @@ def logarithm_of(sample: np.ndarray) -> tuple[Logarithm, bool]:
 class Rise(NamedTuple):
     """How genes differ in their slopes on the patient's level. Depth gives them all the same slope."""
 
-    chi_square: float
-    """The slopes' mean squared deviation in standard errors: about 1 if they are the same."""
     uneven: float
-    """Its excess over 1 for each patient, which does not grow with the cohort."""
+    """The slopes' squared deviation in standard errors, beyond chance, for each patient."""
     has_gap: bool
     """Whether the patients' levels fall into groups, as those of subtypes do."""
+    like_reads: bool
+    """Whether weakly expressed genes are the noisier, as sampling reads makes them."""
 
 
 def shared_rise(counts: np.ndarray, *, logged: bool) -> Rise | None:
@@ -104,11 +105,19 @@ def shared_rise(counts: np.ndarray, *, logged: bool) -> Rise | None:
     total_rises = sizes @ np.log2(np.nanmean(seen, axis=1)) > 0.5 * spread
     if not (total_rises and np.mean(slopes > 0) > (0.95 if logged else 0.9)):
         return None
-    noise = np.square(logs - np.outer(sizes, slopes)).sum(axis=0) / (len(sizes) - 2)
-    chi_square = float(np.mean(np.square(slopes - np.median(slopes)) * spread / noise.clip(min=1e-6)))
     n = len(sizes)
+    noise = np.square(logs - np.outer(sizes, slopes)).sum(axis=0).clip(min=1e-6) / (n - 2)
+    deviations = np.square(slopes - np.median(slopes)) * spread / noise
+    # A minority of marker genes raises the mean, and leaves the median ratio a good measure of depth.
+    chi_square = min(deviations.mean(), np.median(deviations) / _MEDIAN_CHI_SQUARE)
     widest_gap = np.diff(np.sort(sizes)[n // 10 : n - n // 10]).max() / sizes.std()
-    return Rise(chi_square, (chi_square - 1) / n, bool(widest_gap > 0.3 + 15 / n))
+    # Taking a pseudocount off makes weak genes noisier too.
+    trend = np.corrcoef(noise / (1 + logged * np.exp2(-levels)) ** 2, np.exp2(-levels))[0, 1]
+    return Rise(
+        uneven=float(chi_square - 1) / n if chi_square > 3 else 0.0,
+        has_gap=bool(widest_gap > 0.3 + 15 / n),
+        like_reads=bool(trend * np.sqrt(len(levels)) > 3),
+    )
 
 
 def follows_depth(counts: np.ndarray, n_features: int, *, logged: bool, whole: bool) -> bool | None:
@@ -122,8 +131,8 @@ def follows_depth(counts: np.ndarray, n_features: int, *, logged: bool, whole: b
     if rise is None or n_features >= _TRANSCRIPTOME:
         return whole or rise is not None
     if whole:
-        # These are reads, so they do hold depth, but it cannot be told from the programme.
-        return None if rise.uneven > _VERY_UNEVEN and rise.chi_square > 5 else True
-    if rise.uneven > _UNEVEN and rise.chi_square > 3:
+        # These are reads, so they do hold depth, but it cannot be told from a strong programme.
+        return None if rise.uneven > _UNEVEN else True
+    if rise.uneven > _UNEVEN:
         return False
-    return n_features >= PANEL or (rise.chi_square < 1.5 and not rise.has_gap) or None
+    return None if rise.uneven > _EVEN or (rise.has_gap and not rise.like_reads) else True

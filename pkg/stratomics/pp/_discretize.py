@@ -12,8 +12,8 @@ from .._base import checks
 from .._base.errors import InputError
 from .._base.log import examples, log
 from .._base.memory import require_memory
-from .._core import preparation
-from .._core.blocks import check_matrix, column_blocks
+from .._core import depth, preparation
+from .._core.blocks import check_matrix, column_blocks, row_medians
 from .._core.copying import copied_if
 from .._core.kinds import (
     COUNT_KINDS,
@@ -29,7 +29,7 @@ from ._adjust import refresh_adjustment
 from ._effects import stored_effects
 from ._rules import Rule, apply_rule, check_cuts, choose_rule, cut_points
 from ._sex import sex_linked
-from .values import Scale, adjust_block, comparable, divisors, learn_scale
+from .values import Scale, adjust_block, comparable, divisors, learn_scale, scaled_blocks
 
 Cuts = Sequence[float] | Mapping[str, Sequence[float]] | None
 
@@ -137,7 +137,7 @@ def discretize(
         rule = choose_rule(mdata.mod[name], name, kind[name], five_levels=five_levels, **cuts[name])
         results[name] = discretize_view(mdata.mod[name], name, rule)
         if kind[name] in RATIO_KINDS and source[name] == "inferred":
-            _check_is_copy_number(results[name].calls, name, kind[name])
+            _check_is_copy_number(mdata.mod[name], results[name].calls, name, kind[name])
         if not keep_sex_chromosomes:
             on_sex = sex_linked(mdata, name, rule.kind)
             results[name].reasons[on_sex] = REASONS.index("sex chromosome")
@@ -203,17 +203,27 @@ def _check_range(block: np.ndarray, name: str, kind: str) -> None:
         )
 
 
-def _check_is_copy_number(calls: np.ndarray, name: str, kind: str) -> None:
+def _check_is_copy_number(view: AnnData, calls: np.ndarray, name: str, kind: str) -> None:
     """In expression or methylation each feature has its own level, which reads as everyone's gain or loss."""
     some = calls[:: 1 + len(calls) // 200, :: 1 + calls.shape[1] // 1000]
     n_called = np.count_nonzero(~np.isnan(some), axis=0)
     in_all = (np.abs(np.nansum(np.sign(some), axis=0)) > 0.95 * n_called)[n_called >= 20]
-    if len(in_all) >= 100 and in_all.mean() > 0.25:
+    if len(in_all) >= 100 and in_all.mean() > 0.25 and not _has_neutral_level(view, name, kind):
         raise InputError(
             f"View {name!r} is named as copy number, but {in_all.mean():.0%} of its features would be "
             "gained, or lost, in nearly every patient. Check that it is not expression or methylation; if "
             f"it is copy number, state kinds={{{name!r}: {kind!r}}}."
         )
+
+
+def _has_neutral_level(view: AnnData, name: str, kind: str) -> bool:
+    """Whether many features scatter about one log ratio near 0, as copy number does beside any aberration."""
+    rows, columns = depth.sampled(view)
+    blocks = scaled_blocks(view, learn_scale(view, name, kind), columns)
+    ratios = np.hstack([block[rows] for _, block in blocks])
+    levels = row_medians(ratios.T)
+    crowd = max(np.mean(np.abs(levels - centre) <= 0.05) for centre in np.linspace(-0.2, 0.2, 9))
+    return bool(crowd > 0.25 and (ratios < 0).any())
 
 
 def store(view: AnnData, result: Discretised) -> None:
