@@ -277,6 +277,20 @@ def test_a_centred_cohort_of_one_weak_subtype_is_no_mix(cohort, learn, rng):
     assert predict(slice(300, None), "expression").to_dict() == labels[300:].to_dict()
 
 
+def test_factors_fitted_to_chance_do_not_make_one_subtype_a_mix(cohort, learn, rng):
+    subtype = np.arange(450) % 3
+    values = rng.normal(8, 1.5, 300) + 0.8 * (np.arange(300) // 15 == subtype[:, None])
+    table = cohort(view=values + rng.normal(size=values.shape))["view"].to_df()
+    labels = pd.Series(subtype.astype(str), table.index)
+    signature = learn(labels, expression=table[:150])
+    mixed, one = (
+        cohort(expression=(part - part.mean()) / part.std()) for part in (table[150:250], table[150::3])
+    )
+    assert right(stx.tl.predict(signature, mixed), (table, labels)) > 0.85
+    with pytest.raises(InputError, match="vary as a mix"):
+        stx.tl.predict(signature, one)
+
+
 def test_a_stray_patient_is_left_out_and_a_stranger_is_atypical(predict, new, rng, caplog):
     table = new[:30].copy()
     table.iloc[0] = rng.normal(size=N_GENES)

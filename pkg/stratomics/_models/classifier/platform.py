@@ -103,6 +103,8 @@ class Mix(NamedTuple):
 
     expected: float
     found: float
+    beyond_noise: float
+    """What is found if only the features' own noise counts as variance within a subtype."""
 
 
 def mix_of(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> Mix:
@@ -121,7 +123,7 @@ def mix_of(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> Mix:
     weights = model.solve(contrasts, ridge)
     weights = whitened(weights, model.covariance_of(weights))
     if not len(weights):
-        return Mix(0.0, 0.0)
+        return Mix(0.0, 0.0, 0.0)
     centres = (model.means - prior @ model.means) @ weights.T
     between, lines = np.linalg.eigh((centres.T * prior) @ centres)
     main = between >= between.max() / 2
@@ -130,4 +132,6 @@ def mix_of(model: Gaussian, z: np.ndarray, prior: np.ndarray) -> Mix:
     others = model.solve(factors if len(factors) else np.eye(min(20, z.shape[1]), z.shape[1]), ridge)
     others -= others @ contrasts.T @ np.linalg.pinv(weights @ contrasts.T, 1e-4) @ weights
     within = max(float(np.median(spread(others))), 1e-9)
-    return Mix(float(between[main].mean()), float(spread(lines.T[main] @ weights).mean() / within - 1))
+    weights = lines.T[main] @ weights
+    total, noise = float(spread(weights).mean()), float((np.square(weights) @ model.noise).mean())
+    return Mix(float(between[main].mean()), total / within - 1, total / noise - 1)

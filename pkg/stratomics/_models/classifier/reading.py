@@ -35,6 +35,7 @@ MIN_MIXED = 50
 # A mix shows this share of the variance between subtypes. It is plain only above this much, since one subtype
 # alone can vary three times as much as the others do.
 _LEAST_SHARE, _LEAST_BETWEEN = 0.7, 2.0
+_LEAST_BEYOND_NOISE = 0.4
 _SAMPLED_PATIENTS, _SAMPLED_FEATURES = 1000, 300
 _MIN_RATIOS, _MANY_FEATURES = 20, 100
 _OFF_CENTRE = 0.5
@@ -183,8 +184,12 @@ def is_mixed(arrived: Iterable[Arrival], sizes: np.ndarray, *, plainly: bool) ->
                 # Each patient's level went with their library's size.
                 model = model.ignoring(np.full((1, z.shape[1]), CLIP))
             mixes.append(mix_of(model, z, sizes / sizes.sum()))
-    least = _LEAST_BETWEEN if plainly else 0
-    return bool(mixes) and max(mixes).found >= max(_LEAST_SHARE * max(mixes).expected, least)
+    if not mixes:
+        return False
+    best, least = max(mixes), _LEAST_BETWEEN if plainly else 0
+    # Factors that were fitted to chance do not recur, and make any cohort seem tight within its subtypes.
+    is_beyond_noise = best.beyond_noise >= _LEAST_BEYOND_NOISE * max(best.expected, least)
+    return is_beyond_noise and best.found >= max(_LEAST_SHARE * best.expected, least)
 
 
 def unmixed(name: str, cause: str) -> InputError:
