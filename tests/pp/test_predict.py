@@ -126,3 +126,12 @@ def test_batches_under_any_name_may_be_numbered(cohort, rng):
     stx.pp.adjust(mdata, "Charge")
     values = logged_values(mdata["expression"])
     assert abs(values[code == 1].mean() - values[code != 1].mean()) < 0.2
+
+
+def test_a_count_with_rare_values_is_adjusted_for_as_a_slope(cohort, rng):
+    nodes = np.r_[np.arange(90) % 5, 6, 7, 7, 9, 12]
+    mdata = cohort(expression=rng.normal(size=(95, 40)) + nodes[:, None] * rng.choice([-1, 1], 40))
+    mdata.obs["nodes"] = nodes
+    stx.pp.adjust(mdata, "nodes")
+    values = logged_values(mdata["expression"])
+    assert np.abs(values[-1] - values.mean(axis=0)).mean() < 1

@@ -56,9 +56,12 @@ def _numbers(term: Term, column: pd.Series) -> np.ndarray:
 
 
 def _are_codes(column: pd.Series) -> bool:
-    """A few whole numbers that many patients share. As batches, they would take out a slope too."""
+    """A few whole numbers that many patients share. As batches, they take out a slope too.
+
+    A count, such as of nodes, tails off into values too rare to be adjusted as batches.
+    """
     sizes = column.value_counts()
-    return 2 < len(sizes) <= _MAX_CODES and sizes.median() >= 5 and bool((sizes.index % 1 == 0).all())
+    return 2 < len(sizes) <= _MAX_CODES and bool((sizes < 5).sum() <= 1 and (sizes.index % 1 == 0).all())
 
 
 def _is_measurement(name: str, column: pd.Series) -> bool:
