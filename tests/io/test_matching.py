@@ -175,3 +175,19 @@ def test_a_lone_table_whose_columns_differ_as_features_do_has_to_be_settled():
         stx.io.read_cohort({"metabolites": table})
     for each, options in ((table, {"patients_in": "rows"}), (table.T, {})):
         assert set(stx.io.read_cohort({"metabolites": each}, **options).obs_names) == set(table.index)
+
+
+def test_columns_named_as_patients_may_differ_in_their_levels():
+    table = pd.DataFrame(np.random.default_rng(0).normal(np.arange(30) % 2 * 3, 0.5, (40, 30)))
+    table = table.add_prefix("S").rename("m{}".format)
+    assert set(stx.io.read_cohort({"metabolites": table}).obs_names) == set(table.columns)
+
+
+def test_a_lone_table_of_cell_lines_is_a_matrix():
+    rng, lines = np.random.default_rng(0), ["HeLa", "Jurkat", "Raji", "Daudi", "Ramos", "Kelly"]
+    table = pd.DataFrame(rng.normal(8, 2, (40, 1)) + rng.normal(size=(40, 6)), columns=lines)
+    table = table.rename("gene{}".format)
+    for each in (table, table.T):
+        assert set(stx.io.read_cohort({"rna": each}).obs_names) == set(lines)
+    with pytest.raises(stx.InputError, match="are words"):
+        stx.io.read_cohort({"rna": table * 10.0 ** np.arange(6)})

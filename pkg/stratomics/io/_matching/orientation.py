@@ -17,7 +17,7 @@ from .._patients.ids import from_barcode, patient_keys
 _FEATURE_ID = re.compile(
     r"(gene|probe|feature|region|cg|rs|ENS[GT]|ILMN|MIMAT)[-_.]?\d+.*|hsa-.*|.*_at|(chr)?\w\w?:\d+-\d+", re.I
 )
-
+_PATIENT_ID = re.compile(r"(s|p|t|pt|sample|patient|tumou?r|case|subject)[-_. ]?\d+", re.I)
 _MANY = 10
 
 Orientation = tuple[bool, str]
@@ -53,17 +53,14 @@ def _by_features(grid: Grid) -> Orientation | None:
 
 
 def _by_default(grid: Grid) -> Orientation:
-    """In columns, unless the values belie it: features differ in their levels far more than patients do."""
-    some = pd.DataFrame(grid.values[:: 1 + len(grid.values) // 200, :: 1 + grid.values.shape[1] // 200])
-    if min(some.shape) >= _MANY:
-        ranks = some.stack().rank().unstack()
-        by_row, by_column = (ranks.mean(axis=axis).var() / ranks.stack().var() for axis in (1, 0))
-        if by_column > 0.5 and by_column > 10 * by_row:
-            raise InputError(
-                f"{grid.label}: no name says whether the patients are in rows or in columns, and its columns "
-                f"({examples(grid.columns.index)}) differ as features do. State patients_in='rows' or "
-                "'columns'."
-            )
+    """In columns, unless the values belie it and the names do not settle it."""
+    rows, columns = (all(map(_PATIENT_ID.fullmatch, axis.index)) for axis in (grid.rows, grid.columns))
+    by_row, by_column = grid.level_shares()
+    if len(grid.columns) >= _MANY and by_column > max(0.5, 10 * by_row) and (rows or not columns):
+        raise InputError(
+            f"{grid.label}: no name says whether the patients are in rows or in columns, and its columns "
+            f"({examples(grid.columns.index)}) differ as features do. State patients_in='rows' or 'columns'."
+        )
     return False, "nothing says otherwise; patients_in= changes this"
 
 

@@ -28,6 +28,18 @@ class Grid:
     has_samples_in_columns: bool = False
     """True where the format says so; otherwise the way round is yet to be found."""
 
+    def level_shares(self) -> tuple[float, float]:
+        """How much of the variance of the ranks lies between rows, and between columns; 0 in a tiny table.
+
+        Features differ in their levels far more than patients do.
+        """
+        some = pd.DataFrame(self.values[:: 1 + len(self.values) // 200, :: 1 + self.values.shape[1] // 200])
+        ranks = some.stack().rank()
+        if len(some) < 10 or not ranks.var() > 0:
+            return 0.0, 0.0
+        by_row, by_column = (ranks.groupby(level=axis).mean().var() / ranks.var() for axis in (0, 1))
+        return by_row, by_column
+
 
 def numbers_in(table: Table, block: pd.DataFrame, names: np.ndarray, words: set[str]) -> np.ndarray:
     """A block's values. The words that stand for values are added to `words`."""

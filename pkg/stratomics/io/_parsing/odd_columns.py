@@ -14,7 +14,7 @@ from .grid import Grid
 
 _WORDS = re.compile(r"\D{3,}")
 _ROWS_TO_JUDGE = 200
-_MOST_MEASURES = 30
+_LEAST_SAMPLES, _MOST_MEASURES = 5, 30
 _SUMMARIES = ("mean", "sum", "median", "max", "min", "std")
 
 
@@ -34,7 +34,11 @@ def refuse_only_words(grid: Grid, known: Collection[str], fewest: int) -> None:
     names = grid.columns.index
     if grid.has_samples_in_columns or not fewest <= len(names) <= _MOST_MEASURES:
         return
-    if all(re.fullmatch(r"\D*[^\W\d_]{3}\D*", name) and loose(name) not in known for name in names):
+    if not all(re.fullmatch(r"\D*[^\W\d_]{3}\D*", name) and loose(name) not in known for name in names):
+        return
+    # Several columns on one scale, in which each row keeps its own level, are samples such as cell lines.
+    by_row, by_column = grid.level_shares()
+    if not (len(names) >= _LEAST_SAMPLES and by_row > max(0.4, 10 * by_column)):
         raise InputError(
             f"{grid.label} may not be a matrix: its columns ({examples(names, 6)}) are words that no other "
             "table lists as patients. If they are patients, state patients_in='columns'; "
