@@ -136,7 +136,8 @@ in_r_words <- function(text) {
   })
   words <- c(
     "^rng\\b" = "seed", "=True\\b" = "=TRUE", "=False\\b" = "=FALSE", "=None\\b" = "=NULL",
-    "\\bmdata\\.obs\\b" = "x$obs", "\\(\\)\\(" = "(", "\\(mdata\\b" = "(x", "=\\[('[^]]*')\\]" = "=c(\\1)"
+    "\\bmdata\\.obs\\b" = "x$obs", "\\(\\)\\(" = "(", "\\(mdata\\b" = "(x", "=\\[('[^]]*')\\]" = "=c(\\1)",
+    "=\\{('[^']*'): ('[^']*')\\}" = "=c(\\1 = \\2)"
   )
   for (pattern in names(words)) text <- gsub(pattern, words[[pattern]], text, perl = TRUE)
   text

@@ -13,6 +13,7 @@ import pytest
 
 import stratomics as stx
 from stratomics._core import answers
+from stratomics.cli._messages import explain
 from stratomics.cli._output import results_in
 
 OUTPUTS = [
@@ -249,6 +250,11 @@ def test_a_slip_gets_one_line_and_no_output(shell, tmp_path, arguments, message)
     assert (outcome.status, outcome.out, len(outcome.errors)) == (2, [], 1)
     assert message in outcome.errors[0]
     assert not contents(tmp_path)
+
+
+def test_a_refusal_names_the_shells_options():
+    error = stx.InputError("Prepare with kinds={'rna': 'counts'}, or keep_sex_chromosomes=True.")
+    assert explain(error) == "Prepare with --kind rna=counts, or --keep-sex-chromosomes."
 
 
 @pytest.mark.parametrize(

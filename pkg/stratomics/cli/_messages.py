@@ -28,6 +28,8 @@ def explain(error: Exception) -> str:
     """An error as one line, in the shell's terms."""
     text = " ".join(str(error).split())
     if isinstance(error, InputError):
+        text = re.sub(r"kinds=\{'([^']*)': '(\w+)'\}", r"--kind \1=\2", text)
+        text = text.replace("keep_sex_chromosomes=True", "--keep-sex-chromosomes")
         return _ARGUMENT.sub(lambda found: f"{_OPTIONS[found[1]]} {found[2] or ''}".strip(), text)
     if isinstance(error, MemoryError):
         return f"There is not enough memory. {text}".strip()

@@ -4,6 +4,7 @@ test_that("Python's errors are one line, in R's words", {
   expect_error(psdf(acc, seed = -1), "^seed must be")
   expect_error(plot_survival(acc_fit, file = tempfile(fileext = ".png")), "add_survival()", fixed = TRUE)
   expect_error(test_survival(acc), "psdf()", fixed = TRUE)
+  expect_identical(in_r_words("state kinds={'rna': 'counts'}."), "state kinds=c('rna' = 'counts').")
   expect_error(read_matrix("tl.psdf.tsv"), "tl.psdf.tsv", fixed = TRUE)
   for (nameless in list(unname(acc$views$cn$X), Matrix::Matrix(unname(acc$views$cn$X), sparse = TRUE))) {
     expect_error(psdf(list(cn = nameless)), "column names", class = "stratomics_input_error")
