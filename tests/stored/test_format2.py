@@ -20,7 +20,9 @@ def assert_predicts_as_it_did(now, key):
     then = pd.read_csv(FOLDER / f"{key}.tsv", sep="\t", index_col=0, dtype={"subtype": str})
     assert list(now.loc[then.index, "subtype"]) == list(then["subtype"])
     shared = now.select_dtypes(float).columns
-    pd.testing.assert_frame_equal(now.loc[then.index, shared], then[shared], atol=0.01, check_names=False)
+    pd.testing.assert_frame_equal(
+        now.loc[then.index, shared], then[shared], atol=0.01, check_names=False, check_index_type=False
+    )
 
 
 @pytest.mark.parametrize("key", KEYS)

@@ -141,7 +141,10 @@ def _project(mdata: MuData, name: str, projection: Projection) -> Factors:
     view = mdata.mod[name]
     sums, plain_sums, lacking = np.zeros((3, view.n_obs, n_factors), dtype=np.float32)
     squares, n_observed, start = np.zeros(view.n_obs), np.zeros(view.n_obs), 0
-    for kind, plain in _columns(view, name, pd.Index(features)):
+    # A matrix product rounds a row according to its place, so the patients are taken in the order of their ids.
+    order = view.obs_names.argsort()
+    for kind, unordered in _columns(view, name, pd.Index(features)):
+        plain = unordered[order]
         part, start = slice(start, start + plain.shape[1]), start + plain.shape[1]
         block = (np.clip(_squashed(plain, kind), low[part], high[part]) - centre[part]) * scale[part]
         centred, missing = (_linear(plain, kind) - centre[part]) * scale[part], np.isnan(block)
@@ -154,7 +157,7 @@ def _project(mdata: MuData, name: str, projection: Projection) -> Factors:
         plain_sums += centred @ loadings[part]
         squares += np.einsum("ij,ij->i", block, block)
     # A score that rests on under a quarter of its loadings is left shrunk toward the mean.
-    rows, observed = cohort_rows(mdata, name), (1 - lacking).clip(min=0.25)
+    rows, observed = cohort_rows(mdata, name)[order], (1 - lacking).clip(min=0.25)
     scores[rows], unclipped[rows], found.present[0, rows] = (
         sums / observed,
         plain_sums / observed,
