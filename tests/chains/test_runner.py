@@ -86,7 +86,9 @@ def test_the_bar_is_drawn_only_for_someone_watching(monkeypatch, caplog, stream,
     monkeypatch.setattr(_progress, "BAR_AFTER", 0)
     monkeypatch.setattr(_progress, "_forced", None)
     chains.show_progress(forced)
+    threads = set(threading.enumerate())
     walk()
+    assert set(threading.enumerate()) <= threads
     shown = sys.stderr.getvalue()
     assert "/120" in shown if drawn else shown == ""
     assert "\n" not in shown

@@ -145,6 +145,8 @@ def test_covariates_of_an_outcome_need_no_survival(shell, acc_files, acc_tables,
     assert list(stx.io.read_cohort(tmp_path / "result.h5mu").uns["guided"]["added"]["covariates"]) == ["age"]
 
 
+# Other tests leave threads in this process. The command's own has none when it forks.
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.usefixtures("quick_report")
 def test_one_core_and_several_give_the_same_results_and_log(shell, acc_files, tmp_path, caplog):
     files = ("--copy-number", acc_files["cn"], "--expression", acc_files["expression"])

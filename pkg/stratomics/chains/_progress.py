@@ -53,7 +53,9 @@ class Progress:
             # The text bar: the notebook widget needs ipywidgets, and warns where that is absent.
             from tqdm import tqdm
 
-            self._bar = tqdm(
+            # tqdm's monitoring thread would outlive the bar, and the shell forks after the fit.
+            unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
+            self._bar = unmonitored(
                 desc=self.label, total=self.total, initial=done, unit="sweep", leave=False, miniters=1
             )
 
