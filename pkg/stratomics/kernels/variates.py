@@ -14,7 +14,9 @@ SMALLEST = 1e-15
 @kernel
 def draw_gamma(rng: np.random.Generator, shape: float) -> float:
     """A gamma variate that is never zero, so that a sum of them can divide."""
-    return max(rng.standard_gamma(shape), 1e-300)
+    # A prior of 1/2 with no counts is the commonest case, and half a squared normal needs no power or log.
+    drawn = 0.5 * rng.standard_normal() ** 2 if shape == 0.5 else rng.standard_gamma(shape)
+    return max(drawn, 1e-300)
 
 
 @leaf
