@@ -10,7 +10,10 @@ import os
 import subprocess
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 
+import numpy as np
+from mudata import MuData
 from threadpoolctl import threadpool_limits
 
 import cohorts
@@ -19,6 +22,7 @@ import stratomics as stx
 
 IN_R = {"NEMO": "library(SNFtool); library(NEMO)", "ConsensusClusterPlus": "library(ConsensusClusterPlus)"}
 ENOUGH_SECONDS = 10
+N_SEEDS = 8
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -28,6 +32,19 @@ def seconds(work: Callable[[], object]) -> float:
         work()
         times.append(peers.cpu_seconds() - start)
     return min(times)
+
+
+def other_seeds(mdata: MuData) -> None:
+    """The number of chains, and so the time, depends on the seed."""
+    calls = []
+    for seed in range(N_SEEDS):
+        time = seconds(partial(stx.tl.psdf, mdata, rng=seed, n_jobs=1))
+        calls.append(mdata.obs["psdf_fused"].notna())
+        print(f"Seed {seed}: {time:.2f} s, {mdata.uns['psdf']['params']['n_chains']} chains")
+    flips = [(one != two).mean() for one, two in combinations(calls, 2)]
+    print(
+        f"Fused calls that differ between two seeds: {np.mean(flips):.1%} on average, {max(flips):.1%} at most"
+    )
 
 
 def main() -> None:
@@ -45,6 +62,7 @@ def main() -> None:
         times[name] = seconds(partial(installed[name], views, 0)) - starting
     for name, time in times.items():
         print(f"{name}: {time:.2f} s, {time / times['stratomics']:.1f} times ours")
+    other_seeds(mdata)
 
 
 if __name__ == "__main__":
