@@ -77,6 +77,7 @@ $(VENV)/peers-installed: $(VENV)/core-installed | $(UV)
 
 benchmark: $(VENV)/peers-installed
 	$(VENV)/bin/python benchmarks/whole_fit.py
+	$(VENV)/bin/python benchmarks/whole_runs.py
 	$(VENV)/bin/python benchmarks/fusion_speed.py $(if $(MDIPP),--mdipp $(MDIPP))
 
 scoreboard: $(VENV)/peers-installed

@@ -42,9 +42,7 @@ def other_seeds(mdata: MuData) -> None:
         calls.append(mdata.obs["psdf_fused"].notna())
         print(f"Seed {seed}: {time:.2f} s, {mdata.uns['psdf']['params']['n_chains']} chains")
     flips = [(one != two).mean() for one, two in combinations(calls, 2)]
-    print(
-        f"Fused calls that differ between two seeds: {np.mean(flips):.1%} on average, {max(flips):.1%} at most"
-    )
+    print(f"Fused calls that flip between seeds: {np.mean(flips):.1%} on average, {max(flips):.1%} at most")
 
 
 def main() -> None:

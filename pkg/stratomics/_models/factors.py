@@ -141,7 +141,7 @@ def _project(mdata: MuData, name: str, projection: Projection) -> Factors:
     view = mdata.mod[name]
     sums, plain_sums, lacking = np.zeros((3, view.n_obs, n_factors), dtype=np.float32)
     squares, n_observed, start = np.zeros(view.n_obs), np.zeros(view.n_obs), 0
-    # A matrix product rounds a row according to its place, so the patients are taken in the order of their ids.
+    # A matrix product rounds a row by its place, so the patients are taken in the order of their ids.
     order = view.obs_names.argsort()
     for kind, unordered in _columns(view, name, pd.Index(features)):
         plain = unordered[order]
